@@ -1,0 +1,60 @@
+// Package machine is the lowest dialect: target-neutral SSA on values that fit
+// one register. It also describes the targets.
+//
+// # Types
+//
+// Scalars are i1 (a condition), i32, i64 (also indices and pointers), f32 and
+// f64. A vector<NxT> of the last four fills 128, 256 or 512 bits, up to the
+// target's width. A !machine.mask<NxW> holds one condition for each of N lanes
+// of W bits. Narrower numbers exist only in memory: see [Memory].
+//
+// # Ops
+//
+// Unless the table says otherwise an op works lane by lane, on scalars and
+// vectors alike, and its operands have its result's type. An op named like one
+// of arith or math means the same.
+//
+//	constant                      a scalar, splat, arbitrary vector or mask
+//	addi subi muli absi           wrap around
+//	mulhsi mulhui                 the high half of the product
+//	divsi divui remsi remui       may trap on a zero divisor, and on MinInt / -1
+//	minsi maxsi minui maxui
+//	shli shrsi shrui              unspecified unless 0 <= amount < width
+//	andi ori xori                 also on i1 and masks; xori with true negates
+//	ctlz cttz ctpop               the width for a zero operand (ctlz, cttz)
+//	addf subf mulf divf sqrt negf absf
+//	fma a, b, c                   a*b + c, rounded once
+//	floor ceil trunc roundeven
+//	maximumf minimumf             NaN wins, and -0 < +0
+//	maxnumf minnumf               NaN loses
+//	cmpi cmpf                     a [Predicate]; gives i1, or a mask of the operands' shape
+//	select c, a, b                c is i1 (any a and b) or a mask of their shape
+//	sitofp uitofp fptosi fptoui   scalars of any width; vectors keep their lane width
+//	extsi extui extf              i1 -> i32, i64 (scalars); 32 -> 64 bits. A vector result
+//	                              with half the lanes takes the low half, or the high one
+//	trunci truncf                 64 -> 32 bits; two vector operands are concatenated
+//	to_half from_half             f32 <-> the bits of an f16 in the low half of an i32
+//	bitcast                       between scalars, or vectors, of one size
+//	broadcast                     a scalar in every lane
+//	extract v / insert s, v       one lane, fixed at compile time
+//	shuffle a, b                  constant lanes of a ++ b, -1 for any; the result may
+//	                              be longer or shorter than a
+//	mask_from_count n             lanes 0 <= i < n, for any i64 n
+//	dot_i16 c, a, b               c + the products of the two i16 in each i32 lane
+//	dot_i8 c, a, b                c + the products of the four i8 in each i32 lane
+//	dot_u8i8 c, a, b              the same, with a's bytes unsigned
+//	load store                    at base + index + displacement, all in bytes and with no
+//	                              alignment; see [Access]
+//	masked_load masked_store      touch no byte of a lane that is off, and load it as zero
+//	prefetch                      never faults
+//	stack_slot                    the address of bytes that live as long as the call
+//	global / address              data in the module / where it, or a function, is
+//
+// A target need not have every op on every type: [Target.Supports] says which
+// must be split into lanes or expanded before they reach instruction selection.
+//
+// Selectors fold what their instruction set can, so there is no need for ops
+// such as and-not, fused negation or scaled indices. In particular
+// select(cmpf ogt a, b), a, b and its olt twin are the cheapest maximum and
+// minimum, and maximumf or minimumf with a constant operand cost about as little.
+package machine
