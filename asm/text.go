@@ -1,0 +1,125 @@
+package asm
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Assembly returns the program, whose registers are allocated, as text for the
+// GNU and LLVM assemblers.
+func (p *Program) Assembly() ([]byte, error) {
+	text := append([]byte(p.Arch.TextHeader), "\t.text\n"...)
+	for _, f := range p.Funcs {
+		var err error
+		text = appendSymbolStart(text, f.Sym, "function")
+		if text, err = p.Arch.AppendText(text, f); err != nil {
+			return nil, fmt.Errorf("printing %s: %w", f.Sym.Name, err)
+		}
+		text = fmt.Appendf(text, "\t.size %[1]s, .-%[1]s\n", f.Sym.Label())
+	}
+	text = p.appendSection(text, ReadOnly, ".section .rodata")
+	text = p.appendSection(text, Writable, ".data")
+	return append(text, "\n\t.section .note.GNU-stack,\"\",%progbits\n"...), nil
+}
+
+func (p *Program) appendSection(text []byte, section Section, directive string) []byte {
+	started := false
+	for _, s := range p.Symbols {
+		if s.Section != section {
+			continue
+		}
+		if !started {
+			text, started = fmt.Appendf(text, "\n\t%s\n", directive), true
+		}
+		text = appendBytes(appendSymbolStart(text, s, "object"), s.Data)
+		if zeros := s.Size - int64(len(s.Data)); zeros > 0 {
+			text = fmt.Appendf(text, "\t.zero %d\n", zeros)
+		}
+		text = fmt.Appendf(text, "\t.size %s, %d\n", s.Label(), s.Size)
+	}
+	return text
+}
+
+func appendSymbolStart(text []byte, s *Symbol, kind string) []byte {
+	text = fmt.Appendf(text, "\n\t.balign %d\n", s.Align)
+	if s.Global {
+		text = fmt.Appendf(text, "\t.globl %s\n", s.Label())
+	}
+	return fmt.Appendf(text, "\t.type %[1]s, %%%[2]s\n%[1]s:\n", s.Label(), kind)
+}
+
+func appendBytes(text, data []byte) []byte {
+	const perLine, digits = 16, "0123456789abcdef"
+	for ; len(data) > 0; data = data[min(perLine, len(data)):] {
+		text = append(text, "\t.byte "...)
+		for _, b := range data[:min(perLine, len(data))] {
+			text = append(text, '0', 'x', digits[b>>4], digits[b&15], ',')
+		}
+		text[len(text)-1] = '\n'
+	}
+	return text
+}
+
+// Label returns the symbol's name as assembly text spells it. A name that is
+// not an identifier is quoted, and the bytes that would end the quotation or the
+// line are spelled $XX.
+func (s *Symbol) Label() string {
+	plain := s.Name != "" && s.Name != "."
+	var name strings.Builder
+	for i, c := range []byte(s.Name) {
+		letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' || c == '.'
+		plain = plain && (letter || i > 0 && c >= '0' && c <= '9')
+		if c < ' ' || c == '"' || c == '\\' {
+			fmt.Fprintf(&name, "$%02X", c)
+		} else {
+			name.WriteByte(c)
+		}
+	}
+	if plain {
+		return s.Name
+	}
+	return `"` + name.String() + `"`
+}
+
+// Label returns the name of one of the function's blocks in assembly text.
+func (f *Func) Label(b *Block) string { return fmt.Sprintf(".L%d_%d", f.Sym.Index, b.ID) }
+
+// String lists the function in a notation that serves every architecture,
+// before or after allocation.
+func (f *Func) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "func %v\n", f.Params)
+	for _, b := range f.Blocks {
+		fmt.Fprintf(&text, "b%d%v:\n", b.ID, b.Params)
+		for i := range b.Insts {
+			fmt.Fprintf(&text, "\t%v\n", &b.Insts[i])
+		}
+		for _, e := range b.Succs {
+			fmt.Fprintf(&text, "\t-> b%d%v\n", e.To.ID, e.Args)
+		}
+	}
+	return text.String()
+}
+
+// String lists the instruction's form and those of its fields that are set.
+func (in *Inst) String() string {
+	text := fmt.Appendf(nil, "%s %v", in.Form.Name, in.Regs[:len(in.Form.Operands)])
+	if in.Mask != NoReg {
+		text = fmt.Appendf(text, " {%v}", in.Mask)
+	}
+	if m := in.Mem; m.Slot != 0 {
+		text = fmt.Appendf(text, " (slot%d%+d)", m.Slot, m.Disp)
+	} else if m != (Mem{}) {
+		text = fmt.Appendf(text, " (%v+%v*%d%+d)", m.Base, m.Index, m.Scale, m.Disp)
+	}
+	if in.Imm != 0 {
+		text = fmt.Appendf(text, " #%d", in.Imm)
+	}
+	if in.Sym != nil {
+		text = fmt.Appendf(text, " @%s", in.Sym.Name)
+	}
+	if in.ABI != nil {
+		text = fmt.Appendf(text, " %v -> %v", in.ABI.Uses, in.ABI.Defs)
+	}
+	return string(text)
+}
