@@ -1,0 +1,132 @@
+package jit
+
+import (
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// A loop is one parallel loop in progress. Threads claim runs of iterations as
+// they become free, so a slow or late thread delays nobody. Iterations are
+// independent, so which thread runs one does not affect the result.
+type loop struct {
+	call                   *Call
+	body                   uintptr
+	args                   uint64
+	scratch, scratchStride uint64
+	count, threads         int64
+	helpers                []*worker
+
+	next    atomic.Int64  // the first unclaimed iteration
+	slots   atomic.Int64  // how many scratch areas helpers have taken
+	pending atomic.Int64  // threads that have not left, the owner among them
+	done    chan struct{} // wakes the owner if a helper is the last to leave
+
+	mu       sync.Mutex
+	failedAt int64 // the start of the earliest run that failed
+	status   uint64
+	err      error
+}
+
+// parallel is kiln_parallel(body, args, count, threads, scratch, scratchStride).
+// It runs body(args, scratch + slot*scratchStride, begin, end) over [0, count)
+// with slot < threads, and returns the status of the first iteration to fail.
+func parallel(r Request) error {
+	t := r.thread
+	if t.loop == nil {
+		t.loop, t.inner = &loop{done: make(chan struct{}, 1)}, new(thread)
+	}
+	// The owner's stack is in use, so its share of the loop runs on another.
+	if err := t.inner.attach(t.call); err != nil {
+		return err
+	}
+	l := t.loop
+	l.call, l.body, l.args = t.call, uintptr(r.Int(0)), r.Int(1)
+	l.count = int64(r.Int(2))
+	l.threads = max(1, min(int64(int32(r.Int(3))), l.count))
+	l.scratch, l.scratchStride = r.Int(4), r.Int(5)
+	l.failedAt, l.status, l.err = math.MaxInt64, 0, nil
+	l.next.Store(0)
+	l.slots.Store(0)
+	l.pending.Store(1)
+
+	l.helpers = workers.recruit(l, l.helpers[:0])
+	l.work(t.inner, 0)
+	l.join()
+	workers.dismiss(l.helpers)
+	r.ReturnInt(l.status)
+	return l.err
+}
+
+// claim takes the next run of iterations. Runs shrink towards the end, where
+// balance matters more than the cost of a claim.
+func (l *loop) claim() (begin, end int64) {
+	for {
+		begin = l.next.Load()
+		if begin >= l.count {
+			return begin, begin
+		}
+		end = begin + max(1, (l.count-begin)/(2*l.threads))
+		if l.next.CompareAndSwap(begin, end) {
+			return begin, end
+		}
+	}
+}
+
+// work runs iterations on t until none is left.
+func (l *loop) work(t *thread, slot int64) {
+	// On a worker, a service's panic would have no caller to reach.
+	defer func() {
+		if cause := recover(); cause != nil {
+			l.fail(0, 0, fmt.Errorf("internal error in a parallel loop: %v", cause))
+		}
+	}()
+	scratch := l.scratch + uint64(slot)*l.scratchStride
+	for begin, end := l.claim(); begin < end; begin, end = l.claim() {
+		if l.call.cancelled.Load() != 0 {
+			l.fail(begin, 0, errCancelled)
+			return
+		}
+		status, err := t.run(l.body, l.args, scratch, uint64(begin), uint64(end))
+		if status = uint64(uint32(status)); status != 0 || err != nil {
+			l.fail(begin, status, err)
+		}
+	}
+}
+
+// fail stops further claims. Runs are claimed in order and always finished, so
+// the failure that is kept is the one a single thread would have met.
+func (l *loop) fail(begin int64, status uint64, err error) {
+	l.next.Store(l.count)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if begin < l.failedAt {
+		l.failedAt, l.status, l.err = begin, status, err
+	}
+}
+
+// help is a worker's part of the loop. A worker that cannot get a stack leaves
+// the iterations to the others.
+func (l *loop) help(t *thread) {
+	if t.attach(l.call) == nil {
+		l.work(t, l.slots.Add(1))
+	}
+	t.detach()
+	if l.pending.Add(-1) == 0 {
+		l.done <- struct{}{}
+	}
+}
+
+// join waits for the helpers that have started, and lets the others off.
+func (l *loop) join() {
+	for _, w := range l.helpers {
+		if w.loop.CompareAndSwap(l, nil) {
+			l.pending.Add(-1)
+		}
+	}
+	spinUntil(func() bool { return l.pending.Load() == 1 })
+	if l.pending.Add(-1) != 0 {
+		<-l.done
+	}
+}

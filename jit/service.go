@@ -1,0 +1,66 @@
+package jit
+
+import (
+	"math"
+	"unsafe"
+)
+
+// A Service stands for an outside function that generated code calls. Its
+// error ends the call. The threads of one call may run services at once.
+type Service func(Request) error
+
+// A Request holds the arguments of one call of a [Service], and takes its result.
+type Request struct {
+	thread *thread
+}
+
+// Int returns the i'th of the first six integer or pointer arguments. The
+// upper half of a 32-bit argument is arbitrary.
+func (r Request) Int(i int) uint64 { return r.thread.control.ints[i] }
+
+// Pointer returns [Request.Int] as a pointer.
+func (r Request) Pointer(i int) unsafe.Pointer {
+	return *(*unsafe.Pointer)(unsafe.Pointer(&r.thread.control.ints[i]))
+}
+
+// Float32 returns the first floating-point argument, which must be an f32.
+func (r Request) Float32() float32 { return math.Float32frombits(uint32(r.thread.control.float)) }
+
+// Float64 returns the first floating-point argument, which must be an f64.
+func (r Request) Float64() float64 { return math.Float64frombits(r.thread.control.float) }
+
+// ReturnInt sets the result to an integer or a pointer.
+func (r Request) ReturnInt(x uint64) { r.thread.control.ints[0] = x }
+
+// ReturnFloat64 sets the result to an f64.
+func (r Request) ReturnFloat64(x float64) { r.thread.control.float = math.Float64bits(x) }
+
+// The values of control.request. Any other indexes Code.services.
+const (
+	returned = 0
+	// pollRequest is kiln_poll, which comes back to Go only if the call is cancelled.
+	pollRequest = 1
+)
+
+const pollSymbol = "kiln_poll"
+
+// builtinService returns the services that every program may call.
+func builtinService(name string) Service {
+	switch name {
+	case "malloc":
+		return malloc
+	case "free":
+		return free
+	case "kiln_parallel":
+		return parallel
+	}
+	return nil
+}
+
+func malloc(r Request) error {
+	block, err := r.thread.call.heap.allocate(r.Int(0))
+	r.ReturnInt(uint64(block))
+	return err
+}
+
+func free(r Request) error { return r.thread.call.heap.free(uintptr(r.Int(0))) }

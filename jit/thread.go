@@ -1,0 +1,71 @@
+package jit
+
+// A thread runs functions of one call, one at a time, on its stack.
+type thread struct {
+	call    *Call
+	control *control
+	stack   *stack
+	loop    *loop // the state of the thread's parallel loops, made on first use
+	inner   *thread
+}
+
+// attach readies t to run code for call. A stack that is larger than the code
+// asks for serves as well, since its top is aligned to the smaller size too.
+func (t *thread) attach(call *Call) error {
+	if t.stack == nil || t.stack.size < call.code.stackSize {
+		if err := t.replaceStack(call.code.stackSize); err != nil {
+			return err
+		}
+	}
+	if t.call != call {
+		t.call = call
+	}
+	t.control.cancelled = call.flagAddress()
+	return nil
+}
+
+func (t *thread) replaceStack(size int) error {
+	s, err := newStack(size)
+	if err != nil {
+		return err
+	}
+	if t.stack != nil {
+		t.stack.release()
+	}
+	t.stack, t.control = s, s.control
+	return nil
+}
+
+// run calls a function with up to four integer arguments.
+func (t *thread) run(function uintptr, a0, a1, a2, a3 uint64) (uint64, error) {
+	c := t.control
+	c.target = function
+	c.ints[0], c.ints[1], c.ints[2], c.ints[3] = a0, a1, a2, a3
+	enterDetached(c)
+	return t.serve()
+}
+
+// serve answers the code's requests until it returns.
+func (t *thread) serve() (uint64, error) {
+	c := t.control
+	for c.request != returned {
+		if t.call.cancelled.Load() != 0 {
+			return 0, errCancelled
+		}
+		if err := t.call.code.services[c.request](Request{t}); err != nil {
+			return 0, err
+		}
+		resumeDetached(c)
+	}
+	return c.ints[0], nil
+}
+
+// detach lets go of the call, so that an idle worker keeps none of it alive.
+func (t *thread) detach() {
+	for ; t != nil; t = t.inner {
+		t.call = nil
+		if t.loop != nil {
+			t.loop.call = nil
+		}
+	}
+}

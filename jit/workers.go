@@ -1,0 +1,105 @@
+package jit
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// linger is how long a thread watches for its next piece of work before it
+// sleeps. It is about the cost of being woken, so watching at most doubles that
+// cost, and the parallel loops of one kernel follow each other without it.
+const linger = 50 * time.Microsecond
+
+// A worker is a goroutine that helps with parallel loops.
+type worker struct {
+	loop   atomic.Pointer[loop] // on offer; whoever clears it, worker or owner, has it
+	asleep atomic.Bool
+	wake   chan struct{}
+	thread thread
+}
+
+// A workerPool holds the process's workers. There are never more than Go has
+// processors for: when all are busy, the machine is, and a loop runs with fewer
+// helpers than it asked for.
+type workerPool struct {
+	mu      sync.Mutex
+	idle    []*worker // the last is the likeliest to be awake
+	started int
+}
+
+var workers workerPool
+
+// recruit offers l to as many workers as it wants, and appends them to helpers.
+func (p *workerPool) recruit(l *loop, helpers []*worker) []*worker {
+	p.mu.Lock()
+	for int64(len(helpers)) < l.threads-1 && (len(p.idle) > 0 || p.start()) {
+		last := len(p.idle) - 1
+		helpers, p.idle = append(helpers, p.idle[last]), p.idle[:last]
+	}
+	p.mu.Unlock()
+	l.pending.Add(int64(len(helpers)))
+	for _, w := range helpers {
+		w.loop.Store(l)
+		if w.asleep.CompareAndSwap(true, false) {
+			w.wake <- struct{}{}
+		}
+	}
+	return helpers
+}
+
+func (p *workerPool) start() bool {
+	if p.started >= max(1, runtime.GOMAXPROCS(0)-1) {
+		return false
+	}
+	w := &worker{wake: make(chan struct{}, 1)}
+	p.idle = append(p.idle, w)
+	p.started++
+	go w.run()
+	return true
+}
+
+func (p *workerPool) dismiss(helpers []*worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := len(helpers) - 1; i >= 0; i-- {
+		p.idle = append(p.idle, helpers[i])
+	}
+}
+
+func (w *worker) run() {
+	for {
+		if !spinUntil(func() bool { return w.loop.Load() != nil }) {
+			w.sleep()
+		}
+		if l := w.loop.Swap(nil); l != nil {
+			l.help(&w.thread)
+		}
+	}
+}
+
+// sleep blocks until a loop is offered. The worker raises its flag before it
+// looks, and an owner offers before it looks, so one of them sees the other.
+func (w *worker) sleep() {
+	w.asleep.Store(true)
+	if w.loop.Load() == nil || !w.asleep.CompareAndSwap(true, false) {
+		<-w.wake
+	}
+}
+
+// spinUntil reports whether ready became true within the linger time.
+func spinUntil(ready func() bool) bool {
+	if ready() {
+		return true
+	}
+	for start := time.Now(); time.Since(start) < linger; {
+		for range 16 {
+			if ready() {
+				return true
+			}
+			pause()
+		}
+	}
+	return false
+}
