@@ -25,8 +25,8 @@ const (
 	// result, provided that the instruction reads no register. It has one
 	// output, reads no memory that changes, and leaves the condition flags alone.
 	Remat Flags = 1 << iota
-	// Copy marks a move from Regs[1] to Regs[0]. The allocator tries to give both
-	// one register, and then drops the instruction.
+	// Copy marks a move from Regs[1] to Regs[0]. Between virtual registers of one
+	// class it only gives a value a second name, and the allocator drops it.
 	Copy
 	// Commutes lets the allocator swap the Tied operand with the one after it.
 	Commutes

@@ -21,6 +21,9 @@ type Func struct {
 	Written RegSet
 	// Calls, set by allocation, reports whether the function calls another.
 	Calls bool
+	// FrameSize, set by encoding, bounds the stack bytes that one call uses,
+	// return address and alignment included.
+	FrameSize int64
 	// Unwind, set by encoding, describes the frame at each instruction.
 	Unwind []UnwindStep
 	// Lines, set by encoding, maps code to source positions.
