@@ -1,0 +1,216 @@
+// Package regalloc gives physical registers to a function in SSA form.
+//
+// The algorithm is linear scan with interval splitting, in the "second chance"
+// style of Traub, Holloway and Smith, with the loop-aware spilling of Braun and
+// Hack. It has five steps.
+//
+// Order (order.go). Blocks are put in a line in which a definition comes before
+// its uses and each loop is contiguous, and the instructions are numbered.
+//
+// Liveness (liveness.go). Each value gets its sorted uses and its live interval,
+// a list of ranges with holes where it is dead. Summing the intervals gives the
+// number of registers that each loop needs for the values that it defines.
+//
+// Scan (scan.go, choose.go, entry.go). One walk along the line keeps track of
+// the value in each register. When none is free, the value whose next use is
+// farthest gives way, and leaving a loop counts as farther than anything inside
+// it. That splits the value's interval: it waits in a stack slot, and at its
+// next use gets a second chance in any register. A constant needs no slot, for
+// it is made again wherever it is wanted. At the head of a loop the scan looks
+// ahead: it sets aside the registers that the loop needs, and fills the rest
+// first with the values that the loop reads. So the splits fall on the edge into
+// the loop and not inside it.
+//
+// Copies are avoided, not removed. A block parameter takes its argument's
+// register, a tied output takes its input's, and a value on its way to a
+// parameter asks for the parameter's. An accumulator thus keeps one register
+// around a loop.
+//
+// Slots (spill.go). An SSA value never changes, so one store after its
+// definition serves every split. Only a value that is made in a loop and gives
+// way outside it is stored where it gives way. Values whose intervals do not meet
+// share a slot.
+//
+// Resolution (resolve.go, rewrite.go). The two ends of an edge may disagree on
+// where a value is. Each edge gets a parallel move, in a block of its own if the
+// edge is one of two. No register is reserved for this: a cycle is broken through
+// a register that happens to be free, or else through the stack.
+//
+// A block's state is no larger than the register file, and the search for a
+// value's holes is bounded, so the time is linear in the size of the function.
+//
+// [AllocateChecked] proves a result by symbolic execution (check.go).
+//
+// The package is a part of the compiler, not an API: it changes without notice.
+package regalloc
+
+import (
+	"fmt"
+
+	"github.com/kiln/kiln/asm"
+)
+
+// Allocate rewrites f onto the physical registers of arch.
+func Allocate(arch *asm.Arch, f *asm.Func) error {
+	_, err := run(arch, f)
+	return err
+}
+
+func run(arch *asm.Arch, f *asm.Func) (*allocator, error) {
+	a := &allocator{arch: arch, f: f}
+	for _, step := range [...]func(){
+		a.orderBlocks,
+		a.findUses,
+		a.buildIntervals,
+		a.measureLoops,
+		a.scan,
+		a.compareEdges,
+		a.assignSlots,
+		a.rewrite,
+	} {
+		if step(); a.err != nil {
+			return nil, fmt.Errorf("allocating registers for %s: %w", f.Sym.Name, a.err)
+		}
+	}
+	return a, nil
+}
+
+// position numbers the line of blocks. The start of a block, where its
+// parameters are defined, has a position, and so has each instruction.
+type position = int32
+
+// allocator holds the work on one function.
+type allocator struct {
+	arch *asm.Arch
+	f    *asm.Func
+	err  error
+
+	blocks      []block // by asm.Block.ID
+	irreducible bool    // some loop has a second entrance
+	values      []value // by asm.Reg.Index
+	pressure    []demand
+	calls       []position // the calls that the scan has not passed
+	callClobber asm.RegSet
+
+	// The state of the scan.
+	here     *block
+	now      position
+	holder   [asm.FirstVirtual]asm.Reg // the value in each physical register
+	occupied asm.RegSet
+	locked   asm.RegSet // registers that the current instruction has claimed
+
+	edits   []edit
+	spilled []asm.Reg // the values that need a slot
+
+	// Buffers that are reused, or carved up, to save allocations.
+	operands   []operand
+	candidates []candidate
+	residents  []resident
+	mover      mover
+}
+
+// block is what the allocator knows of a basic block.
+type block struct {
+	*asm.Block
+	start, end position // end is the start of the next block
+	preds      []edgeRef
+	loop       *loop      // the innermost loop around the block, or nil
+	in, out    []resident // the registers' contents at the two ends
+	moves      [2][]move  // for each successor
+}
+
+// edgeRef names the edge Succs[index] of a block.
+type edgeRef struct {
+	from, index int32
+}
+
+// resident is a value in a register.
+type resident struct {
+	value, reg asm.Reg
+}
+
+// value is what the allocator knows of a virtual register.
+type value struct {
+	asm.Value
+	uses   []position
+	ranges []Range
+	remat  *asm.Inst // makes the value again, if it is a constant
+	def    position
+	block  int32 // the defining block
+
+	same    asm.Reg // the value that this one is a copy of
+	target  asm.Reg // the block parameter that it is on its way to
+	hint    asm.Reg // the register that it would like
+	avoid   uint32  // registers that one of its uses cannot take
+	reg     asm.Reg // its register at this point of the scan
+	defReg  asm.Reg // the register that it is defined in
+	slot    asm.SlotID
+	visitor int32 // scratch for entry.go
+	votes   int32
+
+	defined     bool
+	spilled     bool // it needs a slot
+	storedAtDef bool // the slot is valid wherever the value is live
+}
+
+func (a *allocator) value(r asm.Reg) *value { return &a.values[r.Index()] }
+
+// fail records the first fault found in the input.
+func (a *allocator) fail(format string, args ...any) {
+	if a.err == nil {
+		a.err = fmt.Errorf(format, args...)
+	}
+}
+
+// operand is a place in an instruction that names a register.
+type operand struct {
+	asm.Operand
+	place *asm.Reg
+	value asm.Reg // what the place held when it was listed
+}
+
+// appendOperands lists the registers of an instruction. The form's operands
+// come first, even absent ones, so that Operand.Tie indexes the list.
+func appendOperands(list []operand, in *asm.Inst) []operand {
+	for i, o := range in.Form.Operands {
+		list = append(list, operand{o, &in.Regs[i], in.Regs[i]})
+	}
+	if in.Mem.Base != asm.NoReg {
+		list = append(list, operand{asm.Reads(asm.GPR), &in.Mem.Base, in.Mem.Base})
+	}
+	if in.Mem.Index != asm.NoReg {
+		list = append(list, operand{asm.Reads(asm.GPR), &in.Mem.Index, in.Mem.Index})
+	}
+	if in.Mask != asm.NoReg {
+		list = append(list, operand{asm.Reads(asm.Mask), &in.Mask, in.Mask})
+	}
+	if in.ABI != nil {
+		list = appendBindings(list, in.ABI.Uses, asm.Use)
+		list = appendBindings(list, in.ABI.Defs, asm.Def)
+	}
+	return list
+}
+
+func appendBindings(list []operand, bindings []asm.Binding, role asm.Role) []operand {
+	for i := range bindings {
+		b := &bindings[i]
+		list = append(list, operand{asm.Operand{Role: role, Class: b.Reg.Class(), Fixed: b.Reg}, &b.Value, b.Value})
+	}
+	return list
+}
+
+// permitted returns the registers of its class that an operand's limit allows.
+func permitted(o asm.Operand) uint32 {
+	if o.Limit == 0 {
+		return ^uint32(0)
+	}
+	return 1<<o.Limit - 1
+}
+
+func bit(r asm.Reg) uint32 { return 1 << r.Num() }
+
+// isRenaming reports whether an instruction only gives a value a second name.
+func isRenaming(f *asm.Func, in *asm.Inst) bool {
+	dst, src := in.Regs[0], in.Regs[1]
+	return in.Form.Is(asm.Copy) && dst.IsVirtual() && src.IsVirtual() && f.Value(dst).Class == f.Value(src).Class
+}

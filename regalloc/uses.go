@@ -1,0 +1,167 @@
+package regalloc
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/asm"
+)
+
+// use is one reading of a value.
+type use struct {
+	value asm.Reg
+	at    position
+	tied  asm.Reg // the output that takes over the value's register, if any
+}
+
+// findUses records where each value is defined and read, and which register it
+// would like. It also replaces each copy by its original.
+func (a *allocator) findUses() {
+	size := a.blocks[len(a.blocks)-1].end
+	a.values = make([]value, len(a.f.Values))
+	a.pressure = make([]demand, size+1)
+	uses := make([]use, 0, 2*size)
+	a.here, a.now = &a.blocks[0], 0
+	for _, p := range a.f.Params {
+		a.define(p.Value)
+	}
+	for i := range a.blocks {
+		b := &a.blocks[i]
+		a.here, a.now = b, b.start
+		for _, p := range b.Params {
+			a.define(p)
+		}
+		for j := range b.Insts {
+			a.now++
+			uses = a.noteInst(uses, &b.Insts[j])
+		}
+		for _, e := range b.Succs {
+			uses = a.noteEdge(uses, e)
+		}
+	}
+	if a.err == nil {
+		a.distribute(uses)
+	}
+}
+
+func (a *allocator) define(r asm.Reg) {
+	v := a.value(r)
+	if v.defined {
+		a.fail("%v is defined twice", r)
+	}
+	v.Value, v.defined, v.def, v.block = a.f.Value(r), true, a.now, int32(a.here.ID)
+}
+
+// original returns the value that r names.
+func (a *allocator) original(r asm.Reg) asm.Reg {
+	v := a.value(r)
+	if !v.defined {
+		a.fail("%v is read before it is defined", r)
+	}
+	if v.same != asm.NoReg {
+		return v.same
+	}
+	return r
+}
+
+func (a *allocator) noteInst(uses []use, in *asm.Inst) []use {
+	if isRenaming(a.f, in) {
+		src := a.original(in.Regs[1])
+		a.define(in.Regs[0])
+		dst := a.value(in.Regs[0])
+		dst.same, a.value(src).Size = src, max(a.value(src).Size, dst.Size)
+		return uses
+	}
+	a.operands = appendOperands(a.operands[:0], in)
+	for _, o := range a.operands {
+		if !o.value.IsVirtual() || o.Role.Writes() {
+			continue
+		}
+		*o.place = a.original(o.value)
+		u, v := use{value: *o.place, at: a.now}, a.value(*o.place)
+		if o.Role == asm.Tied {
+			u.tied = in.Regs[o.Tie]
+		}
+		if v.hint == asm.NoReg {
+			v.hint = o.Fixed
+		}
+		v.avoid |= ^permitted(o.Operand)
+		uses = append(uses, u)
+	}
+	for _, o := range a.operands {
+		a.noteOperand(in, o)
+	}
+	if in.Form.Clobbers != (asm.RegSet{}) {
+		a.noteClobbers(in.Form)
+	}
+	if a.isConstant(in) {
+		a.value(in.Regs[0]).remat = in
+	}
+	return uses
+}
+
+func (a *allocator) noteOperand(in *asm.Inst, o operand) {
+	switch {
+	case o.value == asm.NoReg:
+	case !o.value.IsVirtual():
+		if a.arch.Allocatable.Has(o.value) {
+			a.fail("%v names the allocatable register %v", in, o.value)
+		}
+	case a.f.Value(o.value).Class != o.Class:
+		a.fail("%v: %v is of the wrong class", in, o.value)
+	case o.Role == asm.EarlyDef:
+		a.addPressure(o.Class, Range{a.now - 1, a.now}, 1)
+		fallthrough
+	case o.Role == asm.Def:
+		a.define(o.value)
+	}
+}
+
+// isConstant reports whether the instruction, whose operands are listed, can be
+// run again anywhere and into any register.
+func (a *allocator) isConstant(in *asm.Inst) bool {
+	if !in.Form.Is(asm.Remat) || len(a.operands) == 0 {
+		return false
+	}
+	out := a.operands[0]
+	return out.value.IsVirtual() && out.Role == asm.Def && out.Fixed == asm.NoReg &&
+		a.arch.Allocatable[out.Class]&^permitted(out.Operand) == 0 &&
+		!slices.ContainsFunc(a.operands[1:], func(o operand) bool { return o.value.IsVirtual() })
+}
+
+func (a *allocator) noteEdge(uses []use, e asm.Edge) []use {
+	for i, arg := range e.Args {
+		if !arg.IsVirtual() || a.f.Value(arg).Class != a.f.Value(e.To.Params[i]).Class {
+			a.fail("block %d passes %v for %v", a.here.ID, arg, e.To.Params[i])
+			continue
+		}
+		arg = a.original(arg)
+		e.Args[i] = arg
+		// A back edge runs more often than any other that the value takes.
+		if v := a.value(arg); v.target == asm.NoReg || e.To.ID <= a.here.ID {
+			v.target = e.To.Params[i]
+		}
+		uses = append(uses, use{value: arg, at: a.now})
+	}
+	return uses
+}
+
+// distribute hands each value its uses, and passes each target back along the
+// chain of tied operands that leads to it.
+func (a *allocator) distribute(uses []use) {
+	counts := make([]int32, len(a.values))
+	for _, u := range slices.Backward(uses) {
+		counts[u.value.Index()]++
+		if v := a.value(u.value); u.tied.IsVirtual() && v.target == asm.NoReg {
+			v.target = a.value(u.tied).target
+			v.avoid |= a.value(u.tied).avoid
+		}
+	}
+	positions := make([]position, len(uses))
+	for i, n := range counts {
+		a.values[i].uses, positions = positions[:0:n], positions[n:]
+	}
+	for _, u := range uses {
+		v := a.value(u.value)
+		v.uses = append(v.uses, u.at)
+	}
+}
