@@ -1,0 +1,169 @@
+package ir
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/maphash"
+	"slices"
+	"sync"
+)
+
+// DenseAttr is a constant tensor or vector. Its elements are stored row-major
+// and little-endian, [Type.Bytes] each. A splat stores one, whatever its shape.
+type DenseAttr struct {
+	typ  *Type
+	blob *Blob
+}
+
+// Blob is the storage of a [DenseAttr], shared between its reshapes. A blob with
+// a Name is a resource: the text refers to it as dense_resource<Name>, and gives
+// its Data at the end of the file, or not at all.
+type Blob struct {
+	Name      string
+	Alignment uint32
+	Data      []byte
+
+	hashOnce sync.Once
+	hash     uint64
+}
+
+// Dense returns the constant of the static type t. Data holds either every
+// element or a single one, and is not copied: it must not change afterwards.
+func Dense(t *Type, data []byte) *DenseAttr { return &DenseAttr{t, &Blob{Data: data}} }
+
+// DenseResource returns the constant of the static type t that is stored in blob.
+func DenseResource(t *Type, blob *Blob) *DenseAttr { return &DenseAttr{t, blob} }
+
+// Splat returns the constant of the static type t whose every element is the [IntAttr] or [FloatAttr] value.
+func Splat(t *Type, value Attr) *DenseAttr {
+	if number, ok := value.(IntAttr); ok {
+		return DenseFromBits(t, []uint64{uint64(number.Value)})
+	}
+	return DenseFromBits(t, []uint64{value.(FloatAttr).Bits})
+}
+
+// DenseFromBits returns the constant of the static type t from its elements' encodings, or from a single one.
+func DenseFromBits(t *Type, elements []uint64) *DenseAttr {
+	if len(elements) > 1 && !slices.ContainsFunc(elements, func(e uint64) bool { return e != elements[0] }) {
+		elements = elements[:1]
+	}
+	size := t.elem.Bytes()
+	data := make([]byte, 0, len(elements)*size+8)
+	for _, bits := range elements {
+		bits &= ^uint64(0) >> max(64-t.elem.width, 0)
+		data = binary.LittleEndian.AppendUint64(data, bits)[:len(data)+size]
+	}
+	return Dense(t, data)
+}
+
+// Type returns the constant's type.
+func (a *DenseAttr) Type() *Type { return a.typ }
+
+// Len returns the number of elements.
+func (a *DenseAttr) Len() int64 { return a.typ.NumElements() }
+
+// HasData reports whether the elements are known. Those of an elided resource are not.
+func (a *DenseAttr) HasData() bool { return len(a.blob.Data) > 0 || a.Len() == 0 }
+
+// IsSplat reports whether one stored element stands for all.
+func (a *DenseAttr) IsSplat() bool { return len(a.blob.Data) == a.typ.elem.Bytes() }
+
+// Data returns the stored elements, which must not be changed.
+func (a *DenseAttr) Data() []byte { return a.blob.Data }
+
+// Reshape returns the same elements, without a copy, as the type t of the same element width and count.
+func (a *DenseAttr) Reshape(t *Type) *DenseAttr { return &DenseAttr{t, a.blob} }
+
+// Bits returns the encoding of element i, zero-extended.
+func (a *DenseAttr) Bits(i int64) uint64 {
+	data, size := a.blob.Data, a.typ.elem.Bytes()
+	if len(data) != size {
+		data = data[i*int64(size):]
+	}
+	switch size {
+	case 1:
+		return uint64(data[0])
+	case 2:
+		return uint64(binary.LittleEndian.Uint16(data))
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(data))
+	}
+	return binary.LittleEndian.Uint64(data)
+}
+
+// Int returns element i of an integer constant, extended as in [IntAttr].
+func (a *DenseAttr) Int(i int64) int64 { return WrapInt(a.typ.elem, int64(a.Bits(i))) }
+
+// Float returns element i of a float constant.
+func (a *DenseAttr) Float(i int64) float64 { return FloatFromBits(a.typ.elem, a.Bits(i)) }
+
+// At returns element i as an [IntAttr] or [FloatAttr].
+func (a *DenseAttr) At(i int64) Attr {
+	if a.typ.elem.IsFloat() {
+		return FloatAttr{a.typ.elem, a.Bits(i)}
+	}
+	return IntAttr{a.typ.elem, a.Int(i)}
+}
+
+// Hash returns a hash of the stored elements. They are read once, however often it is asked for.
+func (a *DenseAttr) Hash() uint64 {
+	a.blob.hashOnce.Do(func() { a.blob.hash = maphash.Bytes(hashSeed, a.blob.Data) })
+	return a.blob.hash
+}
+
+func (a *DenseAttr) equal(b *DenseAttr) bool {
+	if a.typ != b.typ {
+		return false
+	}
+	return a.blob == b.blob || a.blob.Name == b.blob.Name && a.Hash() == b.Hash() && bytes.Equal(a.blob.Data, b.blob.Data)
+}
+
+// hexThreshold is the number of elements above which a constant prints as one hex string.
+const hexThreshold = 100
+
+func (a *DenseAttr) appendTo(text []byte) []byte {
+	return append(append(a.appendUntyped(text), " : "...), a.typ.text...)
+}
+
+func (a *DenseAttr) appendUntyped(text []byte) []byte {
+	if a.blob.Name != "" {
+		return append(appendName(append(text, "dense_resource<"...), a.blob.Name), '>')
+	}
+	text = append(text, "dense<"...)
+	switch elem := a.typ.elem; {
+	case a.IsSplat():
+		text = a.appendElement(text, 0)
+	case a.Len() > hexThreshold && elem.width == 8*elem.Bytes():
+		text = append(appendHex(append(text, `"0x`...), a.blob.Data), '"')
+	case a.Len() > 0:
+		text = a.appendNested(text, a.typ.shape, 0)
+	}
+	return append(text, '>')
+}
+
+// appendNested appends the subarray of the given shape that has the given position among its like.
+func (a *DenseAttr) appendNested(text []byte, shape []int64, position int64) []byte {
+	if len(shape) == 0 {
+		return a.appendElement(text, position)
+	}
+	text = append(text, '[')
+	for i := range shape[0] {
+		text = a.appendNested(appendComma(text, int(i)), shape[1:], position*shape[0]+i)
+	}
+	return append(text, ']')
+}
+
+func (a *DenseAttr) appendElement(text []byte, i int64) []byte {
+	if a.typ.elem.IsFloat() {
+		return appendFloat(text, a.typ.elem, a.Bits(i))
+	}
+	return appendInt(text, a.typ.elem, a.Int(i))
+}
+
+func appendHex(text, data []byte) []byte {
+	text = slices.Grow(text, 2*len(data))
+	for _, b := range data {
+		text = append(text, hexDigits[b>>4], hexDigits[b&15])
+	}
+	return text
+}

@@ -1,0 +1,41 @@
+package ir
+
+import "sync/atomic"
+
+// Interface lets a package ask something of ops that it does not know. T holds
+// the functions that an op supplies. The package declares one:
+//
+//	var Tiling = ir.NewInterface[Tiler]()
+//
+// an op lists Tiling.By(Tiler{…}) in its definition's Implements, and a pass calls Tiling.Of(op).
+type Interface[T any] struct{ number int }
+
+// Implementation is one op's side of an [Interface].
+type Implementation struct {
+	number int
+	impl   any
+}
+
+var numInterfaces atomic.Int32
+
+// NewInterface declares an interface.
+func NewInterface[T any]() Interface[T] { return Interface[T]{int(numInterfaces.Add(1)) - 1} }
+
+// By wraps an op's implementation for its definition.
+func (i Interface[T]) By(impl T) Implementation { return Implementation{i.number, impl} }
+
+// Of returns op's implementation, if it has one.
+func (i Interface[T]) Of(op *Op) (impl T, ok bool) {
+	if i.number < len(op.Def.impls) {
+		impl, ok = op.Def.impls[i.number].(T)
+	}
+	return impl, ok
+}
+
+// Attach adds an implementation to an op of another package. Call it only from an init function.
+func (d *OpDef) Attach(impl Implementation) {
+	for len(d.impls) <= impl.number {
+		d.impls = append(d.impls, nil)
+	}
+	d.impls[impl.number] = impl.impl
+}
