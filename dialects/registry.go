@@ -1,0 +1,37 @@
+// Package dialects gathers the dialects that Kiln comes with. Each has a package of its own below this one.
+package dialects
+
+import (
+	"sync"
+
+	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/builtin"
+	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/index"
+	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/math"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/dialects/ub"
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+)
+
+// Registry returns Kiln's own dialects. Add others with [ir.Registry.With].
+func Registry() *ir.Registry { return registry() }
+
+var registry = sync.OnceValue(func() *ir.Registry {
+	r, err := ir.NewRegistry(
+		builtin.Dialect, fn.Dialect, arith.Dialect, math.Dialect, index.Dialect, ub.Dialect,
+		cf.Dialect, scf.Dialect, affine.Dialect,
+		tensor.Dialect, memref.Dialect, bufferization.Dialect, vector.Dialect, linalg.Dialect,
+	)
+	if err != nil {
+		panic(err) // a mistake in Kiln's own definitions
+	}
+	return r
+})

@@ -1,0 +1,7 @@
+// Package bufferize is one stage of the pipeline.
+package bufferize
+
+import "github.com/kiln/kiln/ir"
+
+// Passes lists the package's passes.
+var Passes []*ir.Pass

@@ -1,0 +1,33 @@
+// Package config holds the settings that every pass of one compilation shares.
+package config
+
+import (
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// Config says what to compile for, and under which rules.
+type Config struct {
+	Target machine.Target
+	// Threads is the most threads that a kernel may use.
+	Threads int
+	// StrictFP forbids reordering float arithmetic, and fusing a multiply with an add.
+	StrictFP bool
+	// Unchecked drops the run-time safety checks.
+	Unchecked bool
+	// Object asks for the entry points of an object file, in place of the JIT's.
+	Object bool
+}
+
+var setting ir.Setting[*Config]
+
+// Attach makes c the configuration of the passes that run in ctx.
+func (c *Config) Attach(ctx *ir.Context) { setting.Set(ctx, c) }
+
+// Of returns the configuration of op's context: by default, one thread of AVX2.
+func Of(op *ir.Op) *Config {
+	if setting.Get(op.Context()) == nil {
+		(&Config{Target: machine.AVX2(), Threads: 1}).Attach(op.Context())
+	}
+	return setting.Get(op.Context())
+}

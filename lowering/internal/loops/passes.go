@@ -1,0 +1,7 @@
+// Package loops is one stage of the pipeline.
+package loops
+
+import "github.com/kiln/kiln/ir"
+
+// Passes lists the package's passes.
+var Passes []*ir.Pass

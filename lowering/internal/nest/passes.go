@@ -1,0 +1,7 @@
+// Package nest is one stage of the pipeline.
+package nest
+
+import "github.com/kiln/kiln/ir"
+
+// Passes lists the package's passes.
+var Passes []*ir.Pass

@@ -1,0 +1,7 @@
+// Package structured is one stage of the pipeline.
+package structured
+
+import "github.com/kiln/kiln/ir"
+
+// Passes lists the package's passes.
+var Passes []*ir.Pass

@@ -1,0 +1,47 @@
+// Package lowering holds the passes that take a module from linalg on tensors
+// down to the machine dialect. Each stage is a package under internal; this
+// one lists their passes by name.
+package lowering
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/bufferize"
+	"github.com/kiln/kiln/lowering/internal/checks"
+	"github.com/kiln/kiln/lowering/internal/config"
+	"github.com/kiln/kiln/lowering/internal/loops"
+	"github.com/kiln/kiln/lowering/internal/nest"
+	"github.com/kiln/kiln/lowering/internal/simplify"
+	"github.com/kiln/kiln/lowering/internal/structured"
+	"github.com/kiln/kiln/lowering/internal/tomachine"
+	"github.com/kiln/kiln/lowering/internal/workspace"
+)
+
+// Config says what to compile for, and under which rules. Attach it to the module's context before any pass runs.
+type Config = config.Config
+
+// Passes returns every pass, stage by stage.
+func Passes() []*ir.Pass {
+	return slices.Concat(
+		checks.Passes, simplify.Passes, structured.Passes, bufferize.Passes,
+		nest.Passes, workspace.Passes, tomachine.Passes, loops.Passes,
+	)
+}
+
+// Lookup returns the pass with the given name. Its error suggests one that may have been meant.
+func Lookup(name string) (*ir.Pass, error) {
+	var names []string
+	for _, pass := range Passes() {
+		if pass.Name == name {
+			return pass, nil
+		}
+		names = append(names, pass.Name)
+	}
+	if strings.HasSuffix(name, "-to-llvm") {
+		return nil, fmt.Errorf("there is no pass '%s', since Kiln does not use LLVM; use 'convert-to-machine'", name)
+	}
+	return nil, fmt.Errorf("unknown pass '%s'%s", name, ir.DidYouMean(name, names))
+}
