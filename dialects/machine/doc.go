@@ -40,9 +40,9 @@
 //	shuffle a, b                  constant lanes of a ++ b, -1 for any; the result may
 //	                              be longer or shorter than a
 //	mask_from_count n             lanes 0 <= i < n, for any i64 n
-//	dot_i16 c, a, b               c + the products of the two i16 in each i32 lane
-//	dot_i8 c, a, b                c + the products of the four i8 in each i32 lane
-//	dot_u8i8 c, a, b              the same, with a's bytes unsigned
+//	dot_i16 a, b, c               a + the products of the two i16 in each lane of b and c
+//	dot_i8 a, b, c                a + the products of the four i8 in each lane of b and c
+//	dot_u8i8 a, b, c              the same, with the bytes of b unsigned
 //	load store                    at base + index + displacement, all in bytes and with no
 //	                              alignment; see [Access]
 //	masked_load masked_store      touch no byte of a lane that is off, and load it as zero
