@@ -12,6 +12,7 @@ import (
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/index"
 	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/math"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
@@ -28,7 +29,7 @@ var registry = sync.OnceValue(func() *ir.Registry {
 	r, err := ir.NewRegistry(
 		builtin.Dialect, fn.Dialect, arith.Dialect, math.Dialect, index.Dialect, ub.Dialect,
 		cf.Dialect, scf.Dialect, affine.Dialect,
-		tensor.Dialect, memref.Dialect, bufferization.Dialect, vector.Dialect, linalg.Dialect,
+		tensor.Dialect, memref.Dialect, bufferization.Dialect, vector.Dialect, machine.Dialect, linalg.Dialect,
 	)
 	if err != nil {
 		panic(err) // a mistake in Kiln's own definitions
