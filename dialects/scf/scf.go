@@ -1,7 +1,134 @@
-// Package scf defines MLIR's scf dialect.
+// Package scf defines MLIR's structured control flow: loops and branches whose
+// bodies are regions, and whose results are what those regions yield.
 package scf
 
-import "github.com/kiln/kiln/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/ir"
+)
 
 // Dialect is the scf dialect.
-var Dialect = &ir.Dialect{Name: "scf"}
+var Dialect = &ir.Dialect{Name: "scf", Summary: "Loops and branches whose bodies are regions."}
+
+// The ops.
+var (
+	For, If, While, ExecuteRegion, IndexSwitch, Forall, Parallel *ir.OpDef
+
+	Yield, Condition, InParallel, Reduce, ReduceReturn *ir.OpDef
+)
+
+// Kiln's notes on loops.
+const (
+	// UnrollAttr on an scf.for asks for that many copies of its body in each iteration.
+	UnrollAttr = "kiln.unroll"
+	// ThreadsAttr on an scf.forall asks for its iterations to run on that many threads.
+	ThreadsAttr = "kiln.threads"
+)
+
+func init() {
+	defineYield()
+	defineFor()
+	defineIf()
+	defineWhile()
+	defineExecuteRegion()
+	defineIndexSwitch()
+	defineForall()
+	defineParallel()
+}
+
+var anyResults = []ir.Port{{Name: "results", Variadic: true}}
+
+func defineYield() {
+	Yield = Dialect.Op(ir.OpDef{
+		Name:     "scf.yield",
+		Summary:  "Ends a region, and hands values to the op around it.",
+		Operands: []ir.Port{{Name: "results", Variadic: true}},
+		Traits:   ir.Pure | ir.Terminator,
+		Format:   "attr-dict ($results^ `:` type($results))?",
+		Verify: func(op *ir.Op) error {
+			return verifyParent(op, For, If, While, ExecuteRegion, IndexSwitch)
+		},
+		Canonicalize: canonicalizeParent,
+	})
+}
+
+// canonicalizeParent gives the op around a terminator another look, since what it can do depends on what is yielded.
+func canonicalizeParent(_ *ir.Builder, terminator *ir.Op) bool {
+	parent := terminator.Parent()
+	return parent.Def.Canonicalize(ir.Before(parent), parent)
+}
+
+func verifyParent(op *ir.Op, allowed ...*ir.OpDef) error {
+	switch parent := op.Parent(); {
+	case parent != nil && slices.Contains(allowed, parent.Def):
+		return nil
+	case parent != nil && len(allowed) > 1:
+		return op.Errorf("cannot end a block of '%s'", parent.Name())
+	}
+	return op.Errorf("must be directly within '%s'", allowed[0].Name)
+}
+
+// verifyTypes checks that op's values, described by a verb, have the types of those that they stand for.
+func verifyTypes(op *ir.Op, verb string, values []*ir.Value, role string, wanted []*ir.Value) error {
+	if slices.EqualFunc(values, wanted, func(a, b *ir.Value) bool { return a.Type() == b.Type() }) {
+		return nil
+	}
+	return op.Errorf("%s (%s), but %s are (%s)", verb, ir.TypeList(ir.TypesOf(values)), role, ir.TypeList(ir.TypesOf(wanted)))
+}
+
+// verifyBranches checks an op whose regions take no arguments and yield its results.
+func verifyBranches(op *ir.Op) error {
+	for _, region := range op.Regions() {
+		for i, block := range region.Blocks() {
+			if i == 0 && len(block.Args()) > 0 {
+				return op.Errorf("has regions that take no arguments, but one takes %d", len(block.Args()))
+			}
+			if last := block.Last(); last.Def == Yield {
+				if err := verifyTypes(last, "yields", last.Operands(), "the results of '"+op.Name()+"'", op.Results()); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// resultTypes is never nil, which would ask the builder to infer the types.
+func resultTypes(values []*ir.Value) []*ir.Type {
+	if len(values) == 0 {
+		return []*ir.Type{}
+	}
+	return ir.TypesOf(values)
+}
+
+// without returns the values but for those at the marked positions.
+func without(values []*ir.Value, dropped []bool) []*ir.Value {
+	kept := make([]*ir.Value, 0, len(values))
+	for i, v := range values {
+		if !dropped[i] {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}
+
+// dropResults replaces op by one with the given operands and the same regions,
+// which lacks the marked results. Those must be unused.
+func dropResults(op *ir.Op, operands []*ir.Value, dropped []bool) *ir.Op {
+	kept := without(op.Results(), dropped)
+	return rebuild(op, operands, kept, resultTypes(kept))
+}
+
+// rebuild replaces op by one with the same regions, whose first results take the place of kept.
+func rebuild(op *ir.Op, operands, kept []*ir.Value, types []*ir.Type) *ir.Op {
+	rebuilt := ir.Before(op).Recreate(op, operands, types)
+	for i, region := range op.Regions() {
+		rebuilt.Region(i).Append(region.TakeBlocks()...)
+	}
+	for i, v := range kept {
+		v.ReplaceUses(rebuilt.Result(i))
+	}
+	op.Erase()
+	return rebuilt
+}

@@ -1,0 +1,129 @@
+package scf
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/ir"
+)
+
+// Branch fills one region of an op, and returns what it yields.
+type Branch func(b *ir.Builder) []*ir.Value
+
+// BuildIf creates an scf.if, whose results have the types that then yields.
+// Otherwise may be nil if there are none.
+func BuildIf(b *ir.Builder, condition *ir.Value, then, otherwise Branch) *ir.Op {
+	// The branches are built in place, so that they can look at the ops around them.
+	op := b.Create(ir.State{Def: If, Operands: []*ir.Value{condition}})
+	for i, branch := range [...]Branch{then, otherwise} {
+		if branch != nil {
+			inner := ir.AtEnd(op.Region(i).AddBlock(), b.Loc)
+			inner.Op(Yield, branch(inner)...)
+		}
+	}
+	if yielded := op.Body().Last().Operands(); len(yielded) > 0 {
+		return rebuild(op, op.Operands(), nil, ir.TypesOf(yielded))
+	}
+	return op
+}
+
+func defineIf() {
+	If = Dialect.Op(ir.OpDef{
+		Name:     "scf.if",
+		Summary:  "Runs its first region if a condition holds, and its second otherwise.",
+		Operands: []ir.Port{{Name: "condition", Type: ir.Fixed(ir.I1)}},
+		Results:  anyResults,
+		Regions: []ir.RegionSpec{
+			{Name: "then", SingleBlock: true, Terminator: Yield},
+			{Name: "else", SingleBlock: true, Optional: true, Terminator: Yield},
+		},
+		Traits: ir.RecursiveEffects,
+		Parse: func(p ir.Parser, s *ir.State) {
+			s.Operands = append(s.Operands, p.Resolve(p.Operand(), ir.I1))
+			ParseBranches(p, s)
+		},
+		Print: func(p *ir.Printer, op *ir.Op) {
+			p.Text(" ")
+			p.Value(op.Operand(0))
+			PrintBranches(p, op)
+		},
+		Verify: func(op *ir.Op) error {
+			if len(op.Results()) > 0 && op.Region(1).Entry() == nil {
+				return op.Errorf("has results, so it needs an else region")
+			}
+			return verifyBranches(op)
+		},
+		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
+			if condition, known := ir.ConstantInt(op.Operand(0)); known {
+				return TakeBranch(b, op, int(1-condition&1))
+			}
+			return dropBranchResults(op)
+		},
+	})
+}
+
+// TakeBranch replaces op by the contents of one of its regions, which has at most one block.
+// It returns true, as a [ir.Pattern] that changed something does.
+func TakeBranch(b *ir.Builder, op *ir.Op, region int) bool {
+	if block := op.Region(region).Entry(); block != nil {
+		op.ReplaceWith(b.Inline(block)...)
+	} else {
+		op.Erase()
+	}
+	return true
+}
+
+// dropBranchResults removes the results that are unused, or the same whichever region runs.
+func dropBranchResults(op *ir.Op) bool {
+	dropped := make([]bool, len(op.Results()))
+	for i, result := range op.Results() {
+		first := op.Body().Last().Operand(i)
+		if !slices.ContainsFunc(op.Regions(), func(r *ir.Region) bool { return r.Entry().Last().Operand(i) != first }) {
+			result.ReplaceUses(first)
+		}
+		dropped[i] = !result.IsUsed()
+	}
+	if !slices.Contains(dropped, true) {
+		return false
+	}
+	for _, region := range op.Regions() {
+		yield := region.Entry().Last()
+		yield.SetOperands(without(yield.Operands(), dropped)...)
+	}
+	dropResults(op, op.Operands(), dropped)
+	return true
+}
+
+func defineExecuteRegion() {
+	const noInline = "no_inline"
+	ExecuteRegion = Dialect.Op(ir.OpDef{
+		Name:    "scf.execute_region",
+		Summary: "Runs its region once. The region may have many blocks.",
+		Results: anyResults,
+		Attrs:   []ir.AttrSpec{{Name: noInline, Is: ir.UnitKind, Optional: true}},
+		Regions: []ir.RegionSpec{{Name: "region"}},
+		Traits:  ir.RecursiveEffects,
+		Parse: func(p ir.Parser, s *ir.State) {
+			if ParseResults(p, s); p.Accept(noInline) {
+				s.SetAttr(noInline, ir.UnitAttr{})
+			}
+			s.Regions = append(s.Regions, p.Region())
+			p.AttrDict(s)
+		},
+		Print: func(p *ir.Printer, op *ir.Op) {
+			if PrintResults(p, op.Results()); op.Attr(noInline) != nil {
+				p.Text(" ", noInline)
+			}
+			printRegion(p, " ", op.Region(0))
+			p.AttrDict(op, noInline)
+		},
+		Verify: func(op *ir.Op) error {
+			if op.Body() == nil {
+				return op.Errorf("needs at least one block")
+			}
+			return verifyBranches(op)
+		},
+		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
+			return len(op.Region(0).Blocks()) == 1 && op.Body().Last().Def == Yield && op.Attr(noInline) == nil && TakeBranch(b, op, 0)
+		},
+	})
+}
