@@ -1,0 +1,51 @@
+package vector
+
+import "github.com/kiln/kiln/ir"
+
+const punctuationAttr, punctuationEnum, literalAttr = "punctuation", "vector.punctuation", "stringLiteral"
+
+// Print is vector.print.
+var Print = Dialect.Op(ir.OpDef{
+	Name:     "vector.print",
+	Summary:  "Prints a scalar, a vector or a string, and then a punctuation mark.",
+	Operands: []ir.Port{{Name: "source", Is: scalarOrMore, Optional: true}},
+	Attrs: []ir.AttrSpec{
+		{
+			Name:    punctuationAttr,
+			Is:      ir.EnumKind(punctuationEnum, "no_punctuation", "newline", "comma", "open", "close"),
+			Default: ir.EnumAttr{Name: punctuationEnum, Value: "newline"},
+		},
+		{Name: literalAttr, Is: ir.StringKind, Optional: true},
+	},
+	Format: "($source^ `:` type($source))? (`str` $stringLiteral^)? (`punctuation` $punctuation^)? attr-dict",
+	Verify: func(op *ir.Op) error {
+		if op.Attr(literalAttr) != nil && (len(op.Operands()) > 0 || op.Attr(punctuationAttr) != nil) {
+			return op.Errorf("prints a string, so it takes no value and no punctuation")
+		}
+		return nil
+	},
+})
+
+// Punctuation returns what a vector.print prints after its value:
+// "no_punctuation", "newline", "comma", "open" or "close". Nothing follows a string.
+func Punctuation(op *ir.Op) string {
+	switch mark := op.StringAttr(punctuationAttr); {
+	case op.Attr(literalAttr) != nil:
+		return "no_punctuation"
+	case mark != "":
+		return mark
+	}
+	return "newline"
+}
+
+// BuildPrint prints a value, unless it is nil, and then the named [Punctuation].
+func BuildPrint(b *ir.Builder, value *ir.Value, punctuation string) *ir.Op {
+	s := ir.State{Def: Print}
+	if value != nil {
+		s.Operands = []*ir.Value{value}
+	}
+	if punctuation != "newline" {
+		s.SetAttr(punctuationAttr, ir.EnumAttr{Name: punctuationEnum, Value: punctuation})
+	}
+	return b.Create(s)
+}
