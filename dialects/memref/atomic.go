@@ -1,0 +1,73 @@
+package memref
+
+import "github.com/kiln/kiln/ir"
+
+// atomicKinds lists, in MLIR's order, how an atomic_rmw can combine the old element with its operand.
+var atomicKinds = [...]struct{ keyword, op string }{
+	{"addf", "arith.addf"}, {"addi", "arith.addi"}, {"andi", "arith.andi"}, {"assign", ""},
+	{"maximumf", "arith.maximumf"}, {"maxnumf", "arith.maxnumf"}, {"maxs", "arith.maxsi"}, {"maxu", "arith.maxui"},
+	{"minimumf", "arith.minimumf"}, {"minnumf", "arith.minnumf"}, {"mins", "arith.minsi"}, {"minu", "arith.minui"},
+	{"mulf", "arith.mulf"}, {"muli", "arith.muli"}, {"ori", "arith.ori"}, {"xori", "arith.xori"},
+}
+
+// Kiln runs on threads only loops that it made itself, and those hold no atomics.
+// So each atomic lowers to a load and a store.
+func defineAtomics() {
+	var keywords []string
+	for _, kind := range atomicKinds {
+		keywords = append(keywords, kind.keyword)
+	}
+	old := []ir.Port{{Name: "result", Is: ir.AnyScalar, Type: ir.ElemOf("memref")}}
+	AtomicRMWOp = Dialect.Op(ir.OpDef{
+		Name: "memref.atomic_rmw", Summary: "Combines an element with a value, and gives the old element.",
+		Operands: []ir.Port{{Name: "value", Type: ir.ElemOf("memref")}, buffer(ir.Read | ir.Write), indices},
+		Results:  old,
+		Attrs:    []ir.AttrSpec{{Name: "kind", Is: ir.KeywordKind(ir.I64, keywords...)}},
+		Format:   "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($result)",
+		Verify: func(op *ir.Op) error {
+			kind, t := atomicKinds[op.IntAttr("kind")], op.Result(0).Type()
+			if kind.op != "" && t.IsFloat() != (kind.keyword[len(kind.keyword)-1] == 'f') {
+				return op.Errorf("cannot apply '%s' to %s", kind.keyword, t)
+			}
+			return verifyIndices(op)
+		},
+		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
+			value, old := op.Operand(0), Load(b, op.Operand(1), op.Group(2)...)
+			if def := combiner(op); def != nil {
+				value = b.Value(def, old, value)
+			}
+			Store(b, value, op.Operand(1), op.Group(2)...)
+			return []*ir.Value{old}, true
+		},
+	})
+	AtomicYieldOp = Dialect.Op(ir.OpDef{
+		Name: "memref.atomic_yield", Summary: "Gives the new element of a generic_atomic_rmw.",
+		Operands: []ir.Port{{Name: "result"}},
+		Traits:   ir.Pure | ir.Terminator,
+		Format:   "$result attr-dict `:` type($result)",
+		Verify:   func(op *ir.Op) error { return verifyYield(op, GenericAtomicRMWOp) },
+	})
+	GenericAtomicRMWOp = Dialect.Op(ir.OpDef{
+		Name: "memref.generic_atomic_rmw", Summary: "Replaces an element by what its body computes from it, and gives the old element.",
+		Operands: []ir.Port{buffer(ir.Read | ir.Write), indices},
+		Results:  old,
+		Regions:  []ir.RegionSpec{{Name: "atomic_body", SingleBlock: true, Terminator: AtomicYieldOp}},
+		Format:   "$memref `[` $indices `]` `:` type($memref) $atomic_body attr-dict",
+		Verify: func(op *ir.Op) error {
+			if args, t := op.Body().Args(), op.Result(0).Type(); len(args) != 1 || args[0].Type() != t {
+				return op.Errorf("has a body that must take one %s", t)
+			}
+			return verifyIndices(op)
+		},
+		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
+			old := Load(b, op.Operand(0), op.Group(1)...)
+			Store(b, b.Inline(op.Body(), old)[0], op.Operand(0), op.Group(1)...)
+			return []*ir.Value{old}, true
+		},
+	})
+}
+
+// combiner returns the arith op that an atomic_rmw applies, or nil if it only assigns.
+func combiner(op *ir.Op) *ir.OpDef {
+	return op.Context().Registry.Op(atomicKinds[op.IntAttr("kind")].op)
+}
