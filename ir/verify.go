@@ -93,18 +93,26 @@ func verifyAttrs(op *Op) error {
 	for i := range op.Def.Attrs {
 		spec := &op.Def.Attrs[i]
 		switch value := op.Attr(spec.Name); {
+		case value == nil && misspelling(op, spec.Name) != "":
+			return op.Errorf("has no attribute '%s'; did you mean '%s'?", misspelling(op, spec.Name), spec.Name)
 		case value == nil && !spec.Optional && spec.Default == nil:
-			for _, attr := range op.attrs {
-				if hint := DidYouMean(attr.Name, []string{spec.Name}); hint != "" {
-					return op.Errorf("has no attribute '%s'%s", attr.Name, hint)
-				}
-			}
 			return op.Errorf("needs the attribute '%s'", spec.Name)
 		case value != nil && spec.Is.Holds != nil && !spec.Is.Holds(value):
 			return op.Errorf("attribute '%s' must be %s, but is %.80s", spec.Name, spec.Is.What, AttrString(value))
 		}
 	}
 	return nil
+}
+
+// misspelling returns the undeclared attribute of op that is nearly the given
+// name, or "". Ignoring it would silently give, say, a convolution's default strides.
+func misspelling(op *Op, name string) string {
+	for _, attr := range op.attrs {
+		if len(name) > 4 && op.Def.AttrSpec(attr.Name) == nil && !strings.Contains(attr.Name, ".") && editDistance(attr.Name, name) <= 2 {
+			return attr.Name
+		}
+	}
+	return ""
 }
 
 func verifyTypes(op *Op) error {
