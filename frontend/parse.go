@@ -4,7 +4,6 @@ package frontend
 import (
 	"runtime"
 
-	"github.com/kiln/kiln/dialects/builtin"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -85,11 +84,11 @@ func (p *parser) file() (module *ir.Op, err error) {
 	}
 	p.closeScope()
 	p.checkResources()
-	if only := body.First(); only != nil && only == body.Last() && only.Def == builtin.Module {
+	if only := body.First(); only != nil && only == body.Last() && only.Def == p.ctx.Registry.Op("builtin.module") {
 		only.Detach()
 		return only, nil
 	}
-	return p.ctx.Detached(start).Create(ir.State{Def: builtin.Module, Regions: []*ir.Region{ir.NewRegion(body)}}), nil
+	return p.ctx.Detached(start).Create(ir.State{Def: p.ctx.Registry.Op("builtin.module"), Regions: []*ir.Region{ir.NewRegion(body)}}), nil
 }
 
 func (p *parser) Context() *ir.Context { return p.ctx }
