@@ -152,25 +152,38 @@ func (c *checker) check() error {
 		return fmt.Errorf("the entry block is not first")
 	}
 	known := map[*asm.Block]knowledge{c.entry: start}
-	for work := []*asm.Block{c.entry}; len(work) > 0; work = work[1:] {
-		b := work[0]
-		k := maps.Clone(known[b])
-		if err := c.runBlock(k, b); err != nil {
-			return fmt.Errorf("block %d: %w", b.ID, err)
-		}
-		for i, e := range c.blocks[b].succs {
-			arriving, err := c.runEdge(maps.Clone(k), b.Succs[i].To, e)
-			if err != nil {
-				return fmt.Errorf("edge %d of block %d: %w", i, b.ID, err)
-			}
-			if old := known[e.To]; old == nil {
-				known[e.To] = arriving
-			} else if !old.meet(arriving) {
+	for stale := map[*asm.Block]bool{c.entry: true}; len(stale) > 0; {
+		for _, b := range c.f.Blocks {
+			if !stale[b] {
 				continue
 			}
-			if !slices.Contains(work[1:], e.To) {
-				work = append(work, e.To)
+			delete(stale, b)
+			if err := c.propagate(b, known, stale); err != nil {
+				return fmt.Errorf("block %d: %w", b.ID, err)
 			}
+		}
+		if !slices.ContainsFunc(c.f.Blocks, func(b *asm.Block) bool { return stale[b] }) && len(stale) > 0 {
+			return fmt.Errorf("a block is missing")
+		}
+	}
+	return nil
+}
+
+// propagate runs a block and its edges, and marks the successors that must run again.
+func (c *checker) propagate(b *asm.Block, known map[*asm.Block]knowledge, stale map[*asm.Block]bool) error {
+	k := maps.Clone(known[b])
+	if err := c.runBlock(k, b); err != nil {
+		return err
+	}
+	for i, e := range c.blocks[b].succs {
+		arriving, err := c.runEdge(maps.Clone(k), b.Succs[i].To, e)
+		if err != nil {
+			return fmt.Errorf("edge %d: %w", i, err)
+		}
+		if old := known[e.To]; old == nil {
+			known[e.To], stale[e.To] = arriving, true
+		} else if old.meet(arriving) {
+			stale[e.To] = true
 		}
 	}
 	return nil
@@ -189,12 +202,20 @@ func (c *checker) runEdge(k knowledge, to *asm.Block, e asm.Edge) (knowledge, er
 	if to != e.To {
 		return nil, fmt.Errorf("it leads to the wrong block")
 	}
-	params := c.blocks[to].params
+	params, args := c.blocks[to].params, make([]asm.Reg, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = c.original(arg)
+	}
 	for l, symbols := range k {
-		next := slices.DeleteFunc(slices.Clone(symbols), func(s symbol) bool { return slices.Contains(params, s.value) })
-		for i, arg := range e.Args {
-			if size := k.size(l, c.original(arg)); size >= min(c.f.Value(arg).Size, c.f.Value(params[i]).Size) {
-				next = append(next, symbol{params[i], whole})
+		var next []symbol
+		for _, s := range symbols {
+			if !slices.Contains(params, s.value) {
+				next = append(next, s)
+			}
+			for i, arg := range args {
+				if arg == s.value && s.size >= min(c.f.Value(e.Args[i]).Size, c.f.Value(params[i]).Size) {
+					next = append(next, symbol{params[i], whole})
+				}
 			}
 		}
 		k[l] = next

@@ -100,7 +100,7 @@ func (a *allocator) searchBack(s *liveSearch, v *value, mark int32) bool {
 	for _, p := range v.uses {
 		reach(s.blockAt[p], a.blocks[s.blockAt[p]].endOfUse(p))
 	}
-	budget := searchLimit + len(v.uses)
+	budget := a.searchLimit + len(v.uses)
 	for i := 0; i < len(s.found); i++ {
 		if s.found[i] == v.block {
 			continue

@@ -56,7 +56,7 @@ func (a *allocator) orderBlocks() {
 		a.findLoop(nodes, int32(b.ID))
 	}
 	top := int32(none)
-	for _, b := range postorder {
+	for _, b := range returnsLast(postorder) {
 		n, list := &nodes[b.ID], &top
 		if n.head != none {
 			list = &nodes[n.head].members
@@ -74,6 +74,27 @@ func (a *allocator) orderBlocks() {
 	if len(line[0].preds) > 0 || len(line[0].Params) > 0 {
 		a.fail("the entry block has a predecessor or a parameter")
 	}
+}
+
+// returnsLast rearranges a postorder so that its reverse ends with the blocks
+// that return. Most of those report failures, and should not be in the way.
+func returnsLast(postorder []*asm.Block) []*asm.Block {
+	last := 0
+	for last < len(postorder) && len(postorder[last].Succs) == 0 {
+		last++
+	}
+	order := make([]*asm.Block, 0, len(postorder))
+	for _, b := range postorder[last:] {
+		if len(b.Succs) == 0 {
+			order = append(order, b)
+		}
+	}
+	for i, b := range postorder {
+		if i < last || len(b.Succs) > 0 {
+			order = append(order, b)
+		}
+	}
+	return order
 }
 
 // checkShape makes sure that each block's last instruction fits its edges.

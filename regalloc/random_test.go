@@ -11,7 +11,7 @@ import (
 	"github.com/kiln/kiln/asm"
 )
 
-var seeds = flag.Int("seeds", 1000, "how many random functions to allocate")
+var seeds = flag.Int("seeds", 600, "how many random functions to allocate")
 
 // generator makes a random function: any graph, reducible or not, whose blocks
 // read values from the blocks that dominate them.
@@ -150,12 +150,15 @@ func (g *generator) terminator() {
 
 func TestRandomControlFlow(t *testing.T) {
 	for seed := range *seeds {
-		blocks := 1 + seed%14
-		if seed%100 == 99 {
-			blocks = 2 * searchLimit // some values are then too long-lived to have holes
-		}
+		blocks, arch := 1+seed%17, toyArch(4+seed%5, 4+seed%3)
 		f := randomFunc(uint64(seed), blocks)
-		if err := AllocateChecked(toyArch(4+seed%5, 4+seed%3), f); err != nil {
+		c := newChecker(arch, f)
+		// With a low limit, values count as too long-lived to have holes.
+		_, err := run(arch, f, []int{searchLimit, 0, searchLimit, 3}[seed%4])
+		if err == nil {
+			err = c.check()
+		}
+		if err != nil {
 			t.Fatalf("seed %d: %v\nbefore:\n%v\nafter:\n%v", seed, err, randomFunc(uint64(seed), blocks), f)
 		}
 	}

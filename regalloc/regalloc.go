@@ -52,12 +52,12 @@ import (
 
 // Allocate rewrites f onto the physical registers of arch.
 func Allocate(arch *asm.Arch, f *asm.Func) error {
-	_, err := run(arch, f)
+	_, err := run(arch, f, searchLimit)
 	return err
 }
 
-func run(arch *asm.Arch, f *asm.Func) (*allocator, error) {
-	a := &allocator{arch: arch, f: f}
+func run(arch *asm.Arch, f *asm.Func, searchLimit int) (*allocator, error) {
+	a := &allocator{arch: arch, f: f, searchLimit: searchLimit}
 	for _, step := range [...]func(){
 		a.orderBlocks,
 		a.findUses,
@@ -84,6 +84,8 @@ type allocator struct {
 	arch *asm.Arch
 	f    *asm.Func
 	err  error
+
+	searchLimit int
 
 	blocks      []block // by asm.Block.ID
 	irreducible bool    // some loop has a second entrance

@@ -38,7 +38,7 @@ type ValueReport struct {
 
 // Explain does what [Allocate] does, and reports on it.
 func Explain(arch *asm.Arch, f *asm.Func) (*Report, error) {
-	a, err := run(arch, f)
+	a, err := run(arch, f, searchLimit)
 	if err != nil {
 		return nil, err
 	}
