@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -60,14 +61,14 @@ func sizeClass(size int) int {
 
 func (h *heap) allocate(size uint64) (uintptr, error) {
 	if size > maxBlockSize {
-		return 0, fmt.Errorf("%w: cannot allocate %d bytes", ErrOutOfMemory, size)
+		return 0, outOfMemory(size)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	class := sizeClass(int(size))
 	block, err := h.take(class)
 	if err != nil {
-		return 0, fmt.Errorf("%w: cannot allocate %d bytes", ErrOutOfMemory, size)
+		return 0, outOfMemory(size)
 	}
 	h.live[block] = class
 	return block, nil
@@ -139,4 +140,20 @@ func (h *heap) release() {
 	clear(h.live)
 	clear(h.idle)
 	h.arena, h.mapped = nil, 0
+}
+
+// Probe returns an error that wraps [ErrOutOfMemory] if the system would refuse
+// size more bytes now. Where it cannot ask, it returns nil.
+func Probe(size int) error {
+	memory, err := mapWritable(size)
+	if err == nil {
+		unmap(memory)
+	} else if !errors.Is(err, errors.ErrUnsupported) {
+		return outOfMemory(uint64(size))
+	}
+	return nil
+}
+
+func outOfMemory(size uint64) error {
+	return fmt.Errorf("%w: cannot allocate %d bytes", ErrOutOfMemory, size)
 }

@@ -4,10 +4,11 @@ package jit
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 )
 
-var errSystem = errors.New("mapping memory is not implemented on " + runtime.GOOS)
+var errSystem = fmt.Errorf("mapping memory on %s: %w", runtime.GOOS, errors.ErrUnsupported)
 
 func mapWritable(int) ([]byte, error) { return nil, errSystem }
 func reserve(int) ([]byte, error)     { return nil, errSystem }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/npy"
+	"github.com/kiln/kiln/internal/values"
+	"github.com/kiln/kiln/ir"
+)
+
+// callFlags choose a function and its arguments.
+type callFlags struct {
+	entry       string
+	inputs      []string
+	seed        uint64
+	dynamicSize uint
+}
+
+func (c *callFlags) addCall(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&c.entry, "entry", "e", "", "the `NAME` of the function (default main, or the only public one)")
+	flags.StringArrayVar(&c.inputs, "input", nil, "read the next argument from `X.npy`")
+	flags.Uint64Var(&c.seed, "random", 0, "generate the arguments that have no --input, from `SEED`")
+	flags.UintVar(&c.dynamicSize, "size", 64, "give each dynamic dimension of a generated argument the size `N`")
+}
+
+// compile returns the chosen function. Its module lasts until the process ends.
+func (c *callFlags) compile(source ir.Source, options []kiln.Option) (*kiln.Func, error) {
+	name := strings.TrimPrefix(c.entry, "@")
+	if name != "" {
+		options = append(options, kiln.WithFuncs(name))
+	}
+	module, err := kiln.Compile(source.Text, options...)
+	if err != nil {
+		return nil, err
+	}
+	if reason := module.Fallback(); reason != nil {
+		fmt.Fprintf(os.Stderr, "kiln: note: using the interpreter, because %v\n", reason)
+	}
+	if name != "" {
+		return module.Func(name)
+	}
+	names := module.FuncNames()
+	switch {
+	case len(names) == 0:
+		return nil, errors.New("the program has no public function")
+	case len(names) == 1:
+		return module.Func(names[0])
+	}
+	for _, name := range names {
+		if name == "main" {
+			return module.Func(name)
+		}
+	}
+	return nil, usagef("the program has no @main: choose one of @%s with -e", strings.Join(names, ", @"))
+}
+
+// arguments reads f's first arguments from files, and generates the rest if it may.
+func (c *callFlags) arguments(f *kiln.Func, generate bool) ([]kiln.Value, error) {
+	params := f.Params()
+	if len(c.inputs) > len(params) {
+		return nil, usagef("--input is given %d times, but @%s takes %d arguments", len(c.inputs), f.Name(), len(params))
+	}
+	if len(c.inputs) < len(params) && !generate {
+		return nil, usagef("@%s takes %d arguments, but has %d: give each with --input X.npy, or generate them with --random SEED", f.Name(), len(params), len(c.inputs))
+	}
+	args := make([]kiln.Value, len(params))
+	for i, t := range params {
+		var err error
+		if i < len(c.inputs) {
+			args[i], err = readArgument(c.inputs[i], t)
+		} else {
+			args[i], err = values.Random(t, int(c.dynamicSize), c.seed, uint64(i))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("argument %d of @%s: %w", i, f.Name(), err)
+		}
+	}
+	return args, nil
+}
+
+func readArgument(path string, t kiln.Type) (kiln.Value, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	value, err := npy.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	if err := t.Check(value); err != nil {
+		return nil, fmt.Errorf("%s does not fit: %w; convert it with NumPy's astype or reshape", path, err)
+	}
+	return value, nil
+}

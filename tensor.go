@@ -1,0 +1,170 @@
+package kiln
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+)
+
+// A Value is an argument or a result of a function: a [*Tensor] of any element
+// type. A scalar is a tensor with no dimensions.
+type Value interface {
+	// DType returns the type of the elements.
+	DType() DType
+	// Shape returns the size of each dimension.
+	Shape() []int
+	// Bytes returns the elements in row-major order and in this machine's byte
+	// order. It shares the tensor's memory unless the tensor is strided.
+	Bytes() []byte
+
+	untyped() *array
+}
+
+// A Tensor gives a shape to a Go slice. Making one copies no elements: kernels
+// read and write the slice itself.
+//
+// A shape that does not fit its slice is reported by [Tensor.Err], and by any
+// call that is given the tensor.
+type Tensor[T Element] struct{ array array }
+
+func wrap[T Element](a array) Value { return &Tensor[T]{a} }
+
+// View returns data as a row-major tensor, whose shape must account for all of it.
+func View[T Element](data []T, shape ...int) *Tensor[T] {
+	return &Tensor[T]{denseArray(dtypeOf[T](), unsafe.Pointer(unsafe.SliceData(data)), len(data), shape)}
+}
+
+// ViewStrided returns the tensor whose element (i, j, ...) is
+// data[offset + i*strides[0] + j*strides[1] + ...]. Strides may be negative or zero.
+//
+// A function whose parameter is a memref with a matching strided layout uses the
+// view in place. Any other works on a dense copy, made at each call.
+func ViewStrided[T Element](data []T, offset int, shape, strides []int) *Tensor[T] {
+	return &Tensor[T]{stridedArray(dtypeOf[T](), unsafe.Pointer(unsafe.SliceData(data)), len(data), offset, shape, strides)}
+}
+
+// ViewBytes is [View] for an element type that is known only at run time. The
+// data must be aligned to its elements and in this machine's byte order.
+func ViewBytes(dtype DType, data []byte, shape ...int) (Value, error) {
+	if !dtype.valid() {
+		return nil, fmt.Errorf("%v is not an element type", dtype)
+	}
+	start, size := unsafe.Pointer(unsafe.SliceData(data)), dtype.Size()
+	switch {
+	case len(data)%size != 0:
+		return nil, fmt.Errorf("%d bytes are not a whole number of %v elements", len(data), dtype)
+	case len(data) > 0 && uintptr(start)%uintptr(size) != 0:
+		return nil, fmt.Errorf("the data is not aligned to its %v elements", dtype)
+	case dtype == Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }):
+		return nil, errors.New("the data has a Bool element that is neither 0 nor 1")
+	}
+	a := denseArray(dtype, start, len(data)/size, shape)
+	if a.err != nil {
+		return nil, a.err
+	}
+	return dtypes[dtype].view(a), nil
+}
+
+// Zeros returns a new tensor of zeros.
+func Zeros[T Element](shape ...int) *Tensor[T] { return &Tensor[T]{newArray(dtypeOf[T](), shape)} }
+
+// Scalar returns a new tensor with no dimensions that holds x.
+func Scalar[T Element](x T) *Tensor[T] { return View([]T{x}) }
+
+// As returns v as a tensor of T, sharing its memory. Integers convert to
+// others of their size, so As[uint8] reads a result of type i8 as unsigned.
+func As[T Element](v Value) (*Tensor[T], error) {
+	a, want := arrayOf(v), dtypeOf[T]()
+	if a.err != nil {
+		return nil, a.err
+	}
+	if dtypes[a.dtype].signless != dtypes[want].signless {
+		return nil, fmt.Errorf("the tensor holds %v, not %v", a.dtype, want)
+	}
+	t := &Tensor[T]{*a}
+	t.array.dtype = want
+	return t, nil
+}
+
+var noArray = array{err: errors.New("the tensor is nil, or was not made by this package")}
+
+func arrayOf(v Value) *array {
+	if v == nil {
+		return &noArray
+	}
+	return v.untyped()
+}
+
+func (t *Tensor[T]) untyped() *array {
+	if t == nil || t.array.dtype == 0 {
+		return &noArray
+	}
+	return &t.array
+}
+
+// Err says why the tensor's shape does not fit its slice, or returns nil.
+func (t *Tensor[T]) Err() error { return t.untyped().err }
+
+// DType returns the type of the elements.
+func (t *Tensor[T]) DType() DType { return dtypeOf[T]() }
+
+// Shape returns the size of each dimension.
+func (t *Tensor[T]) Shape() []int { return slices.Clone(t.untyped().shape) }
+
+// Strides returns the distance, in elements, between neighbours along each dimension.
+func (t *Tensor[T]) Strides() []int { return slices.Clone(t.untyped().strides) }
+
+// Data returns the slice that the tensor views.
+func (t *Tensor[T]) Data() []T {
+	a := t.untyped()
+	return unsafe.Slice((*T)(a.data), a.length)
+}
+
+// SetData makes the tensor view another slice of the same length. It allocates
+// nothing, so one tensor can serve a loop over many slices.
+func (t *Tensor[T]) SetData(data []T) error {
+	a := t.untyped()
+	if a.err != nil {
+		return a.err
+	}
+	if len(data) != a.length {
+		return fmt.Errorf("the tensor views %d elements, but the slice has %d", a.length, len(data))
+	}
+	a.data = unsafe.Pointer(unsafe.SliceData(data))
+	return nil
+}
+
+// Bytes returns the elements in row-major order and in this machine's byte
+// order. It shares the tensor's memory unless the tensor is strided.
+func (t *Tensor[T]) Bytes() []byte {
+	a := t.untyped()
+	if a.err == nil && !a.dense {
+		dense := newArray(a.dtype, a.shape)
+		if dense.err == nil {
+			copyArray(&dense, a)
+		}
+		a = &dense
+	}
+	if a.err != nil {
+		return nil
+	}
+	return unsafe.Slice((*byte)(a.first()), a.count()*a.dtype.Size())
+}
+
+// At returns an element. Like indexing a slice, it panics if there is none with these indices.
+func (t *Tensor[T]) At(indices ...int) T {
+	a := t.untyped()
+	found, position := a.err == nil && len(indices) == len(a.shape), a.offset
+	for i := 0; found && i < len(indices); i++ {
+		found = uint(indices[i]) < uint(a.shape[i])
+		position += indices[i] * a.strides[i]
+	}
+	if !found {
+		panic(fmt.Sprintf("kiln: %v has no element %v", t, slices.Clone(indices)))
+	}
+	return t.Data()[position]
+}
+
+// String returns the tensor's type as MLIR spells it, such as tensor<2x3xf32>.
+func (t *Tensor[T]) String() string { return "tensor<" + describe(t.untyped().shape, t.DType()) + ">" }
