@@ -41,6 +41,7 @@ func init() {
 	defineSubView()
 	defineViews()
 	defineReshapes()
+	defineMeanings()
 }
 
 type (
