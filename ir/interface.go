@@ -25,9 +25,12 @@ func NewInterface[T any]() Interface[T] { return Interface[T]{int(numInterfaces.
 func (i Interface[T]) By(impl T) Implementation { return Implementation{i.number, impl} }
 
 // Of returns op's implementation, if it has one.
-func (i Interface[T]) Of(op *Op) (impl T, ok bool) {
-	if i.number < len(op.Def.impls) {
-		impl, ok = op.Def.impls[i.number].(T)
+func (i Interface[T]) Of(op *Op) (impl T, ok bool) { return i.OfDef(op.Def) }
+
+// OfDef is [Interface.Of] for every op of a definition.
+func (i Interface[T]) OfDef(def *OpDef) (impl T, ok bool) {
+	if i.number < len(def.impls) {
+		impl, ok = def.impls[i.number].(T)
 	}
 	return impl, ok
 }

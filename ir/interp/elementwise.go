@@ -15,8 +15,11 @@ var kernels = ir.NewInterface[func(*ir.Op) Kernel]()
 func Elementwise(kernel func(op *ir.Op) Kernel) ir.Implementation { return kernels.By(kernel) }
 
 // KernelOf returns the kernel of an op whose meaning is [Elementwise], or nil.
-func KernelOf(op *ir.Op) Kernel {
-	if kernel, ok := kernels.Of(op); ok {
+func KernelOf(op *ir.Op) Kernel { return KernelAs(op.Def, op) }
+
+// KernelAs returns the kernel that op would have if def were its definition.
+func KernelAs(def *ir.OpDef, op *ir.Op) Kernel {
+	if kernel, ok := kernels.OfDef(def); ok {
 		return kernel(op)
 	}
 	return nil
