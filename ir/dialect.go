@@ -54,7 +54,7 @@ var numOpDefs atomic.Int32
 func (d *Dialect) Op(def OpDef) *OpDef {
 	def.id = numOpDefs.Add(1)
 	def.Operands, def.Results = slices.Clone(def.Operands), slices.Clone(def.Results)
-	def.segmented = countFlexible(def.Operands) > 1
+	def.segmented = countFlexible(def.Operands) > 1 && !def.EqualGroups
 	for _, impl := range def.Implements {
 		def.Attach(impl)
 	}

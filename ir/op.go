@@ -78,6 +78,10 @@ func (op *Op) dropOperands() {
 
 // GroupRange returns the positions of the operands that belong to entry g of the definition's Operands.
 func (op *Op) GroupRange(g int) (start, end int) {
+	if op.Def.EqualGroups {
+		n := len(op.operands) / len(op.Def.Operands)
+		return g * n, (g + 1) * n
+	}
 	if op.segments == nil {
 		return portRange(op.Def.Operands, len(op.operands), g)
 	}

@@ -16,6 +16,8 @@ type OpDef struct {
 	Regions    []RegionSpec
 	Successors []string // the last takes any number, if its name ends in "..."
 	Traits     Trait
+	// EqualGroups says that the groups of operands are all variadic and equally long, so that they need no segments.
+	EqualGroups bool
 
 	// Format is the custom syntax: see format.go. An op whose syntax it cannot
 	// describe has Parse and Print instead, and an op with neither only the generic form.

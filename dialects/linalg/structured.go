@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
 )
 
 // Nest describes the loops of a structured op. Its slices may be shared, and must not be changed.
@@ -214,7 +215,7 @@ func structuredOp(def ir.OpDef, nest func(*ir.Op) Nest) *ir.OpDef {
 	def.Regions = []ir.RegionSpec{{Name: "body", SingleBlock: true}}
 	def.Traits |= ir.RecursiveEffects | ir.Loop
 	def.ResultShape = destinationShape
-	def.Implements = append(def.Implements, Nests.By(nest))
+	def.Implements = append(def.Implements, Nests.By(nest), interp.Compiled(compileStructured))
 	own := def.Verify
 	def.Verify = func(op *ir.Op) error {
 		if own != nil {
