@@ -1,0 +1,250 @@
+package tensor
+
+import (
+	"cmp"
+
+	"github.com/kiln/kiln/dialects/internal/shapes"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
+
+// Empty creates a tensor whose contents are undefined.
+func Empty(b *ir.Builder, elem *ir.Type, sizes ...ir.Size) *ir.Value {
+	static, dynamic := ir.SplitSizes(sizes)
+	return b.Typed(EmptyOp, ir.TensorType(elem, static...), dynamic...)
+}
+
+// EmptyOfType is [Empty] for exactly the type t, whose dynamic sizes it takes from the full list.
+func EmptyOfType(b *ir.Builder, t *ir.Type, sizes []ir.Size) *ir.Value {
+	return b.Typed(EmptyOp, t, dynamicSizes(b, t, sizes)...)
+}
+
+// EmptyLike is [Empty] with the type and sizes of a ranked tensor.
+func EmptyLike(b *ir.Builder, v *ir.Value) *ir.Value { return EmptyOfType(b, v.Type(), Sizes(b, v)) }
+
+// dynamicSizes returns a value for each of the sizes that is dynamic in t.
+func dynamicSizes(b *ir.Builder, t *ir.Type, sizes []ir.Size) (values []*ir.Value) {
+	for d, n := range t.Shape() {
+		if n == ir.Dynamic {
+			values = append(values, indexValue(b, sizes[d]))
+		}
+	}
+	return values
+}
+
+// Splat creates a tensor whose every element is the scalar.
+func Splat(b *ir.Builder, scalar *ir.Value, sizes ...ir.Size) *ir.Value {
+	static, dynamic := ir.SplitSizes(sizes)
+	return b.Typed(SplatOp, ir.TensorType(scalar.Type(), static...), append([]*ir.Value{scalar}, dynamic...)...)
+}
+
+// FromElements creates a tensor of the static type t from its elements in row-major order.
+func FromElements(b *ir.Builder, t *ir.Type, elements ...*ir.Value) *ir.Value {
+	return b.Typed(FromElementsOp, t, elements...)
+}
+
+func defineCreation() {
+	EmptyOp = Dialect.Op(ir.OpDef{
+		Name:         "tensor.empty",
+		Summary:      "Returns a tensor that has a shape, but no defined contents.",
+		Operands:     []ir.Port{shapes.Indices("dynamicSizes")},
+		Results:      rankedResult,
+		Traits:       ir.Pure,
+		Format:       "`` `(` $dynamicSizes `)` attr-dict `:` type($result)",
+		Verify:       verifyGivenSizes,
+		Canonicalize: foldGivenSizes,
+		ResultShape:  givenShape,
+		Implements:   []ir.Implementation{interp.Eval1(func(op *ir.Op, in []interp.Value) interp.Value { return arrayValue(newResult(op, in)) })},
+	})
+	Dialect.Spelling("tensor.empty_like", parseEmptyLike)
+	SplatOp = Dialect.Op(ir.OpDef{
+		Name:         "tensor.splat",
+		Summary:      "Returns a tensor whose every element is the operand.",
+		Operands:     []ir.Port{{Name: "input", Type: ir.ElemOf("result")}, shapes.Indices("dynamicSizes")},
+		Results:      rankedResult,
+		Traits:       ir.Pure,
+		Format:       "$input (`[` $dynamicSizes^ `]`)? attr-dict `:` type($result)",
+		Verify:       verifyGivenSizes,
+		Fold:         func(op *ir.Op) ir.Folded { return foldScalarSplat(op.Operand(0), op.Result(0).Type()) },
+		Canonicalize: foldGivenSizes,
+		ResultShape:  givenShape,
+		Implements: []ir.Implementation{interp.Eval1(func(op *ir.Op, in []interp.Value) interp.Value {
+			result := newResult(op, in[1:])
+			result.Fill(in[0])
+			return arrayValue(result)
+		})},
+	})
+	FromElementsOp = Dialect.Op(ir.OpDef{
+		Name:     "tensor.from_elements",
+		Summary:  "Returns the tensor whose elements, in row-major order, are the operands.",
+		Operands: []ir.Port{{Name: "elements", Type: ir.ElemOf("result"), Variadic: true}},
+		Results:  rankedResult,
+		Traits:   ir.Pure,
+		Format:   "$elements attr-dict `:` type($result)",
+		Verify:   verifyFromElements,
+		Fold:     foldFromElements,
+		Implements: []ir.Implementation{interp.Eval1(func(op *ir.Op, in []interp.Value) interp.Value {
+			result := newResult(op, nil)
+			for i, element := range in {
+				result.Set(int64(i), element)
+			}
+			return arrayValue(result)
+		})},
+	})
+	YieldOp = Dialect.Op(ir.OpDef{
+		Name:     "tensor.yield",
+		Summary:  "Ends the body of a tensor.generate or tensor.pad with an element.",
+		Operands: []ir.Port{{Name: "value"}},
+		Traits:   ir.Pure | ir.Terminator,
+		Format:   "$value attr-dict `:` type($value)",
+		Verify: func(op *ir.Op) error {
+			if parent := op.Parent(); parent == nil || parent.Def != GenerateOp && parent.Def != PadOp {
+				return op.Errorf("must end the body of a 'tensor.generate' or 'tensor.pad'")
+			}
+			return nil
+		},
+	})
+	GenerateOp = Dialect.Op(ir.OpDef{
+		Name:         "tensor.generate",
+		Summary:      "Returns the tensor whose elements the body computes from their indices.",
+		Operands:     []ir.Port{shapes.Indices("dynamicExtents")},
+		Results:      rankedResult,
+		Regions:      []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: YieldOp}},
+		Traits:       ir.RecursiveEffects | ir.Loop,
+		Format:       "$dynamicExtents $body attr-dict `:` type($result)",
+		Verify:       func(op *ir.Op) error { return cmp.Or(verifyGivenSizes(op), verifyElementBody(op)) },
+		Canonicalize: foldGivenSizes,
+		ResultShape:  givenShape,
+		Implements:   []ir.Implementation{interp.Compiled(compileGenerate)},
+	})
+}
+
+// parseEmptyLike reads `%t : type`, a spelling that tutorials teach.
+func parseEmptyLike(p ir.Parser, s *ir.State) {
+	name := p.Operand()
+	p.AttrDict(s)
+	p.Expect(":")
+	loc, t := p.Loc(), p.Type()
+	if !ir.RankedTensor.Holds(t) {
+		p.Failf(loc, "'tensor.empty_like' needs a ranked tensor, but has %s", t)
+	}
+	s.Def, s.Types = EmptyOp, []*ir.Type{t}
+	like, b := p.Resolve(name, t), p.Builder()
+	for d, n := range t.Shape() {
+		if n == ir.Dynamic {
+			s.Operands = append(s.Operands, b.Op(DimOp, like, indexValue(b, ir.StaticSize(int64(d)))).Result(0))
+		}
+	}
+}
+
+// givenSizes returns the operands of an op whose last group holds its result's dynamic sizes.
+func givenSizes(op *ir.Op) []*ir.Value { return op.Group(len(op.Def.Operands) - 1) }
+
+func givenShape(_ *ir.Builder, op *ir.Op, _ int) []ir.Size {
+	return ir.JoinSizes(op.Result(0).Type().Shape(), givenSizes(op))
+}
+
+func verifyGivenSizes(op *ir.Op) error {
+	if t, got := op.Result(0).Type(), len(givenSizes(op)); got != t.NumDynamic() {
+		return op.Errorf("needs %d dynamic size(s) for %s, but has %d", t.NumDynamic(), t, got)
+	}
+	return nil
+}
+
+// foldGivenSizes moves constant sizes into the result's type.
+func foldGivenSizes(b *ir.Builder, op *ir.Op) bool {
+	if len(givenSizes(op)) == 0 {
+		return false
+	}
+	sizes, changed := validSizes(givenShape(b, op, 0))
+	if !changed {
+		return false
+	}
+	static, dynamic := ir.SplitSizes(sizes)
+	folded := b.Recreate(op, op.Operands(), []*ir.Type{op.Result(0).Type().WithShape(static...)})
+	folded.SetGroup(len(op.Def.Operands)-1, dynamic...)
+	if len(op.Regions()) > 0 {
+		moveBody(op, folded)
+	}
+	return replaceCast(b, op, folded.Result(0))
+}
+
+func foldScalarSplat(scalar *ir.Value, t *ir.Type) ir.Folded {
+	if !scalar.Type().IsScalar() {
+		return ir.Folded{}
+	}
+	return foldSplat(scalar, t)
+}
+
+func verifyFromElements(op *ir.Op) error {
+	if t, got := op.Result(0).Type(), len(op.Operands()); !t.IsStatic() {
+		return op.Errorf("needs a static shape, but has %s", t)
+	} else if t.NumElements() != int64(got) {
+		return op.Errorf("needs %d element(s) for %s, but has %d", t.NumElements(), t, got)
+	}
+	return nil
+}
+
+func foldFromElements(op *ir.Op) ir.Folded {
+	var elements []uint64
+	for _, v := range op.Operands() {
+		switch element := ir.ConstantOf(v).(type) {
+		case ir.IntAttr:
+			elements = append(elements, uint64(element.Value))
+		case ir.FloatAttr:
+			elements = append(elements, element.Bits)
+		default:
+			return ir.Folded{}
+		}
+	}
+	if elements == nil {
+		return ir.Folded{}
+	}
+	return ir.Folded{Constant: ir.DenseFromBits(op.Result(0).Type(), elements)}
+}
+
+// verifyElementBody checks a body that maps the indices of op's result to an element.
+func verifyElementBody(op *ir.Op) error {
+	t, body := op.Result(0).Type(), op.Body()
+	if len(body.Args()) != t.Rank() {
+		return op.Errorf("needs a body with %d argument(s), one for each dimension, but has %d", t.Rank(), len(body.Args()))
+	}
+	for _, arg := range body.Args() {
+		if arg.Type() != ir.Index {
+			return op.Errorf("needs body arguments of type index, but has one of type %s", arg.Type())
+		}
+	}
+	if got := body.Last().Operand(0).Type(); got != t.Elem() {
+		return op.Errorf("must yield the element type %s, but yields %s", t.Elem(), got)
+	}
+	return nil
+}
+
+// newResult returns an array of op's result type, with the given dynamic sizes.
+func newResult(op *ir.Op, dynamic []interp.Value) *interp.Array {
+	t := op.Result(0).Type()
+	return interp.NewArray(t.Elem(), interp.Sizes(t.Shape(), dynamic)...)
+}
+
+func compileGenerate(c *interp.Compiler, op *ir.Op) interp.Step {
+	in, out, body := c.Slots(op.Operands()), c.Slot(op.Result(0)), c.Region(op.Region(0))
+	return func(f *interp.Frame) {
+		result := newResult(op, f.Get(in))
+		generate(f, body, result, func([]int64) bool { return true })
+		f.Slots[out] = arrayValue(result)
+	}
+}
+
+// generate runs the body for the wanted elements of the array.
+func generate(f *interp.Frame, body *interp.Region, a *interp.Array, wanted func(point []int64) bool) {
+	args := make([]interp.Value, len(a.Shape))
+	for point := range interp.Indices(a.Shape) {
+		if !wanted(point) {
+			continue
+		}
+		for d, i := range point {
+			args[d] = interp.Int(i)
+		}
+		a.Store(body.Run(f, args...)[0], point...)
+	}
+}

@@ -1,0 +1,163 @@
+package tensor
+
+import (
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
+
+// Dim returns size d of a ranked tensor.
+func Dim(b *ir.Builder, v *ir.Value, d int) ir.Size {
+	if size, ok := KnownSize(v, d); ok {
+		return size
+	}
+	return ir.SizeOf(b.Value(DimOp, v, indexValue(b, ir.StaticSize(int64(d)))))
+}
+
+// Sizes returns all the sizes of a ranked tensor.
+func Sizes(b *ir.Builder, v *ir.Value) []ir.Size {
+	sizes := make([]ir.Size, v.Type().Rank())
+	for d := range sizes {
+		sizes[d] = Dim(b, v, d)
+	}
+	return sizes
+}
+
+// KnownSize returns size d of a ranked tensor if its type, or an operand of the op that makes it, says it.
+// The size is a value, though perhaps a constant one, whenever the type has a '?'.
+func KnownSize(v *ir.Value, d int) (size ir.Size, ok bool) {
+	if n := v.Type().Dim(d); n != ir.Dynamic {
+		return ir.StaticSize(n), true
+	}
+	if op := v.Op(); op != nil {
+		switch op.Def {
+		case EmptyOp, SplatOp, GenerateOp, ExtractSliceOp, ExpandShapeOp:
+			return op.Def.ResultShape(nil, op, 0)[d], true
+		}
+	}
+	return size, false
+}
+
+func indexValue(b *ir.Builder, size ir.Size) *ir.Value {
+	if size.IsStatic() {
+		return b.Constant(ir.Int(ir.Index, size.Const), ir.Index)
+	}
+	return size.Value
+}
+
+var indexResult = []ir.Port{{Name: "result", Type: ir.Fixed(ir.Index)}}
+
+func defineShapeQueries() {
+	DimOp = Dialect.Op(ir.OpDef{
+		Name:     "tensor.dim",
+		Summary:  "Returns the size of one dimension.",
+		Operands: []ir.Port{{Name: "source", Is: ir.AnyTensor}, {Name: "index", Type: ir.Fixed(ir.Index)}},
+		Results:  indexResult,
+		Traits:   ir.Pure,
+		Format:   "attr-dict $source `,` $index `:` type($source)",
+		Verify: func(op *ir.Op) error {
+			if t := op.Operand(0).Type(); !t.IsUnranked() && t.Rank() == 0 {
+				return op.Errorf("needs a tensor that has a dimension, but has %s", t)
+			}
+			return nil
+		},
+		Fold:         foldDim,
+		Canonicalize: resolveDim,
+		Implements: []ir.Implementation{interp.Eval1(func(_ *ir.Op, in []interp.Value) interp.Value {
+			shape, d := in[0].Array.Shape, in[1].Int()
+			if uint64(d) >= uint64(len(shape)) {
+				interp.Failf("is out of bounds: dimension %d of a tensor of rank %d", d, len(shape))
+			}
+			return interp.Int(shape[d])
+		})},
+	})
+	RankOp = Dialect.Op(ir.OpDef{
+		Name:     "tensor.rank",
+		Summary:  "Returns the number of dimensions.",
+		Operands: []ir.Port{{Name: "tensor", Is: ir.AnyTensor}},
+		Results:  indexResult,
+		Traits:   ir.Pure,
+		Format:   "$tensor attr-dict `:` type($tensor)",
+		Fold: func(op *ir.Op) ir.Folded {
+			if t := Uncast(op.Operand(0)).Type(); !t.IsUnranked() {
+				return ir.Folded{Constant: ir.Int(ir.Index, int64(t.Rank()))}
+			}
+			return ir.Folded{}
+		},
+		Implements: []ir.Implementation{interp.Eval1(func(_ *ir.Op, in []interp.Value) interp.Value {
+			return interp.Int(int64(len(in[0].Array.Shape)))
+		})},
+	})
+}
+
+// QueriedDim returns the dimension that a tensor.dim asks for, if that is a constant within the rank.
+func QueriedDim(op *ir.Op) (d int, ok bool) {
+	n, ok := ir.ConstantInt(op.Operand(1))
+	return int(n), ok && uint64(n) < uint64(op.Operand(0).Type().Rank())
+}
+
+func foldDim(op *ir.Op) ir.Folded {
+	d, ok := QueriedDim(op)
+	if !ok {
+		return ir.Folded{}
+	}
+	switch size, ok := KnownSize(op.Operand(0), d); {
+	case !ok:
+		return ir.Folded{}
+	case size.IsStatic():
+		return ir.Folded{Constant: ir.Int(ir.Index, size.Const)}
+	default:
+		return ir.Folded{Value: size.Value}
+	}
+}
+
+// resolveDim computes a size from the operands of the op that makes the tensor, so that it does not wait for the contents.
+func resolveDim(b *ir.Builder, op *ir.Op) bool {
+	source := op.Operand(0)
+	if earlier := Uncast(FirstDestination(source)); earlier != source {
+		op.SetOperand(0, earlier)
+		return true
+	}
+	d, ok := QueriedDim(op)
+	maker := source.Op()
+	if !ok || maker == nil || maker.Def.ResultShape == nil {
+		return false
+	}
+	sizes := maker.Def.ResultShape(b, maker, source.Index())
+	if sizes == nil {
+		return false
+	}
+	op.ReplaceWith(indexValue(b, sizes[d]))
+	return true
+}
+
+// DestinationOf returns the operand that the result v starts from, and whose shape it has, or nil.
+// The carried values of a loop do not count unless its definition gives their shape.
+func DestinationOf(v *ir.Value) *ir.Value {
+	op := v.Op()
+	if op == nil || op.Def.ResultShape == nil && op.Has(ir.Loop) {
+		return nil
+	}
+	start, end := op.Destinations()
+	if end-start != len(op.Results()) || op.Operand(start+v.Index()).Type() != v.Type() {
+		return nil
+	}
+	return op.Operand(start + v.Index())
+}
+
+// FirstDestination follows [DestinationOf] as far as it goes.
+func FirstDestination(v *ir.Value) *ir.Value {
+	for earlier := v; earlier != nil; earlier = DestinationOf(v) {
+		v = earlier
+	}
+	return v
+}
+
+// shapeOfOperand returns the ResultShape of an op whose result is shaped like operand i.
+func shapeOfOperand(i int) func(*ir.Builder, *ir.Op, int) []ir.Size {
+	return func(b *ir.Builder, op *ir.Op, _ int) []ir.Size {
+		if op.Operand(i).Type().IsUnranked() {
+			return nil
+		}
+		return Sizes(b, op.Operand(i))
+	}
+}
