@@ -12,6 +12,7 @@ type openOp struct {
 	state   ir.State
 	name    string
 	loc     ir.Loc
+	block   *ir.Block
 	generic bool
 	regions int // read so far
 	outer   *openOp
@@ -26,7 +27,7 @@ type resultGroup struct {
 // operation reads one op and appends it to block.
 func (p *parser) operation(block *ir.Block) {
 	groups := p.resultGroups()
-	open := &openOp{loc: p.Loc(), generic: p.token.kind == tokenString, outer: p.op}
+	open := &openOp{loc: p.Loc(), block: block, generic: p.token.kind == tokenString, outer: p.op}
 	if open.generic {
 		open.name = p.Quoted()
 		p.op = open
@@ -36,7 +37,7 @@ func (p *parser) operation(block *ir.Block) {
 	}
 	p.SkipLoc()
 	dropDefaults(&open.state)
-	op := ir.AtEnd(block, open.loc).Create(open.state)
+	op := p.Builder().Create(open.state)
 	p.op = open.outer
 
 	results, named := op.Results(), 0
@@ -51,6 +52,8 @@ func (p *parser) operation(block *ir.Block) {
 		results = results[group.count:]
 	}
 }
+
+func (p *parser) Builder() *ir.Builder { return ir.AtEnd(p.op.block, p.op.loc) }
 
 func (p *parser) resultGroups() (groups []resultGroup) {
 	if !p.At("%") {

@@ -6,6 +6,8 @@ package ir
 type Parser interface {
 	// Context returns the context that the IR is created in.
 	Context() *Context
+	// Builder returns a builder for ops that go in front of the one being read.
+	Builder() *Builder
 	// Loc returns the position of the next token.
 	Loc() Loc
 	// Failf ends the parse with an error at loc.
