@@ -1,7 +1,96 @@
-// Package index defines MLIR's index dialect.
+// Package index defines MLIR's index dialect. An index has 64 bits on every
+// target, so each op is another spelling of one in arith, and becomes that.
 package index
 
-import "github.com/kiln/kiln/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/scalar"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
 
 // Dialect is the index dialect.
-var Dialect = &ir.Dialect{Name: "index"}
+var Dialect = &ir.Dialect{Name: "index", Summary: "Arithmetic on indices."}
+
+var (
+	operands    = []ir.Port{{Name: "lhs", Type: ir.Fixed(ir.Index)}, {Name: "rhs", Type: ir.Fixed(ir.Index)}}
+	indexResult = []ir.Port{{Name: "result", Type: ir.Fixed(ir.Index)}}
+	boolResult  = []ir.Port{{Name: "result", Type: ir.Fixed(ir.I1)}}
+)
+
+func init() {
+	for _, op := range []struct {
+		name string
+		as   *ir.OpDef
+	}{
+		{"add", arith.AddI}, {"sub", arith.SubI}, {"mul", arith.MulI},
+		{"divs", arith.DivSI}, {"divu", arith.DivUI}, {"rems", arith.RemSI}, {"remu", arith.RemUI},
+		{"ceildivs", arith.CeilDivSI}, {"ceildivu", arith.CeilDivUI}, {"floordivs", arith.FloorDivSI},
+		{"maxs", arith.MaxSI}, {"maxu", arith.MaxUI}, {"mins", arith.MinSI}, {"minu", arith.MinUI},
+		{"shl", arith.ShLI}, {"shrs", arith.ShRSI}, {"shru", arith.ShRUI},
+		{"and", arith.AndI}, {"or", arith.OrI}, {"xor", arith.XOrI},
+	} {
+		defineBinary(op.name, op.as)
+	}
+	defineComparison()
+	defineCast("casts", "Converts to or from index, copying the sign.", arith.IndexCast)
+	defineCast("castu", "Converts to or from index, filling with zeros.", arith.IndexCastUI)
+	defineConstant("constant", "Returns an index.", indexResult, ir.IntKind(ir.Index))
+	defineConstant("bool.constant", "Returns true or false.", boolResult, ir.BoolKind)
+	define(ir.OpDef{Name: "sizeof", Summary: "Returns the bits in an index: 64.", Results: indexResult, Format: "attr-dict"},
+		func(b *ir.Builder, _ *ir.Op) *ir.Value { return arith.Index(b, int64(ir.Index.Bits())) })
+}
+
+// define adds an op that means, and simplifies to, what lower builds.
+func define(def ir.OpDef, lower func(b *ir.Builder, op *ir.Op) *ir.Value) {
+	def.Name, def.Traits = "index."+def.Name, def.Traits|ir.Pure
+	def.Lower, def.Canonicalize = scalar.Lower(lower), ir.Expand
+	Dialect.Op(def)
+}
+
+func defineBinary(name string, as *ir.OpDef) {
+	define(ir.OpDef{
+		Name: name, Summary: as.Summary, Operands: operands, Results: indexResult,
+		Traits:     as.Traits &^ (ir.Elementwise | ir.Associative),
+		Format:     "$lhs `,` $rhs attr-dict",
+		Implements: []ir.Implementation{interp.Elementwise(func(op *ir.Op) interp.Kernel { return interp.KernelAs(as, op) })},
+	}, func(b *ir.Builder, op *ir.Op) *ir.Value { return b.Value(as, op.Operands()...) })
+}
+
+func defineComparison() {
+	var names []string
+	for p := arith.EQ; p <= arith.UGE; p++ {
+		names = append(names, p.String())
+	}
+	const enum = "index.cmp_predicate"
+	kind := ir.EnumKind(enum, names...)
+	kind.Parse = func(p ir.Parser) ir.Attr { return ir.EnumAttr{Name: enum, Value: p.OneOf(names...)} }
+	kind.Print = func(p *ir.Printer, a ir.Attr) { p.Text(a.(ir.EnumAttr).Value) }
+	define(ir.OpDef{
+		Name: "cmp", Summary: "Compares indices.", Operands: operands, Results: boolResult,
+		Attrs:  []ir.AttrSpec{{Name: "pred", Is: kind}},
+		Format: "$pred `(` $lhs `,` $rhs `)` attr-dict",
+	}, func(b *ir.Builder, op *ir.Op) *ir.Value {
+		return arith.Compare(b, arith.Predicate(slices.Index(names, op.StringAttr("pred"))), op.Operand(0), op.Operand(1))
+	})
+}
+
+func defineCast(name, summary string, as *ir.OpDef) {
+	define(ir.OpDef{
+		Name: name, Summary: summary,
+		Operands: []ir.Port{{Name: "input", Is: ir.AnyInteger}},
+		Results:  []ir.Port{{Name: "output", Is: ir.AnyInteger}},
+		Format:   "$input attr-dict `:` type($input) `to` type($output)",
+		Verify:   as.Verify,
+	}, func(b *ir.Builder, op *ir.Op) *ir.Value { return b.Typed(as, op.Result(0).Type(), op.Operand(0)) })
+}
+
+func defineConstant(name, summary string, results []ir.Port, kind ir.AttrKind) {
+	define(ir.OpDef{
+		Name: name, Summary: summary, Results: results, Traits: ir.ConstantLike,
+		Attrs:  []ir.AttrSpec{{Name: "value", Is: kind}},
+		Format: "attr-dict $value",
+	}, func(b *ir.Builder, op *ir.Op) *ir.Value { return arith.BuildConstant(b, op.Attr("value")) })
+}

@@ -152,24 +152,3 @@ func (c *Compiler) meaning(op *ir.Op) Step {
 	return func(*Frame) { Failf("is not supported by the interpreter") }
 }
 
-// lowered compiles what op's Lower hook makes of a copy of it, or returns nil.
-func (c *Compiler) lowered(op *ir.Op) Step {
-	if op.Def.Lower == nil || len(op.Regions()) > 0 {
-		return nil
-	}
-	body := op.Context().NewBlock(ir.TypesOf(op.Operands())...)
-	var operands ir.Mapping
-	operands.SetAll(op.Operands(), body.Args())
-	b := ir.AtEnd(body, op.Loc)
-	clone := b.Clone(op, &operands)
-	results, ok := op.Def.Lower(b, clone)
-	if !ok {
-		return nil
-	}
-	clone.Erase()
-	b.Create(ir.State{Def: loweredYield, Operands: results})
-	code, in, out := c.Region(ir.NewRegion(body)), c.Slots(op.Operands()), c.Slots(op.Results())
-	return func(f *Frame) { f.Put(out, code.Run(f, f.Get(in)...)) }
-}
-
-var loweredYield = &ir.OpDef{Name: "interp.yield", Traits: ir.Terminator}

@@ -141,7 +141,7 @@ func (f *Frame) Put(slots []int, values []Value) {
 func (f *Frame) Invoke(callee *ir.Op, args ...Value) []Value {
 	in := f.Interpreter
 	if callee.Body() == nil {
-		return in.outside(callee.SymbolName())(f, signature(callee), args)
+		return in.outside(callee)(f, signature(callee), args)
 	}
 	code := in.compile(callee)
 	in.depth, in.nesting = in.depth+1, in.nesting+code.nesting

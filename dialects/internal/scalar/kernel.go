@@ -83,3 +83,19 @@ func Lower(build func(b *ir.Builder, op *ir.Op) *ir.Value) func(*ir.Builder, *ir
 		return []*ir.Value{v}, v != nil
 	}
 }
+
+// FractionBits returns how many bits of the float type t lie below its exponent.
+func FractionBits(t *ir.Type) int {
+	switch t {
+	case ir.BF16:
+		return 7
+	case ir.F16:
+		return 10
+	case ir.F32:
+		return 23
+	}
+	return 52
+}
+
+// LeastNormal returns the least positive number of the float type t that is not denormal.
+func LeastNormal(t *ir.Type) float64 { return ir.FloatFromBits(t, 1<<FractionBits(t)) }
