@@ -81,14 +81,14 @@ func foldConstants(b *ir.Builder, op *ir.Op) *ir.Value {
 			return nil
 		}
 	}
-	var operands [3]Lanes
+	var operands [3]laneSet
 	for i, v := range op.Operands() {
 		for lane := range ShapeOf(v.Type()).Lanes {
 			operands[i][lane] = LaneBits(v, lane)
 		}
 	}
 	t := op.Result(0).Type()
-	result, err := Evaluate(op, &operands)
+	result, err := evaluate(op, &operands)
 	if err != nil || ShapeOf(t).Lanes == 0 {
 		return nil
 	}

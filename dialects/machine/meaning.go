@@ -8,15 +8,15 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
-// Lanes holds a value of any machine type as the bits of each lane,
+// laneSet holds a value of any machine type as the bits of each lane,
 // zero-extended. A lane of a mask that is on has all its bits set.
-type Lanes [maxLanes]uint64
+type laneSet [maxLanes]uint64
 
 var errDivision = errors.New("integer division by zero, or of the least integer by -1")
 
-// Evaluate computes the result of a pure op, other than a constant or an
+// evaluate computes the result of a pure op, other than a constant or an
 // address, from its operands. Where a result is unspecified it gives some value.
-func Evaluate(op *ir.Op, operands *[3]Lanes) (result Lanes, err error) {
+func evaluate(op *ir.Op, operands *[3]laneSet) (result laneSet, err error) {
 	e := evaluation{op: op, code: Code(op), in: operands, from: ShapeOf(op.Operand(0).Type()), to: ShapeOf(op.Result(0).Type())}
 	for i := range e.to.Lanes {
 		result[i] = e.lane(i) & laneMask(e.to.Bits)
@@ -28,7 +28,7 @@ func Evaluate(op *ir.Op, operands *[3]Lanes) (result Lanes, err error) {
 type evaluation struct {
 	op       *ir.Op
 	code     Opcode
-	in       *[3]Lanes
+	in       *[3]laneSet
 	from, to Shape
 	err      error
 }

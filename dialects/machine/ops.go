@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
 )
 
 var (
@@ -33,7 +34,7 @@ func (c Opcode) String() string {
 
 func define(code Opcode, name, summary string, def ir.OpDef) {
 	def.Name, def.Summary = "machine."+name, summary
-	def.Implements = append(def.Implements, opcodes.By(code))
+	def.Implements = append(def.Implements, opcodes.By(code), interp.Compiled(meaning))
 	if def.Traits&ir.Pure != 0 && code != Constant {
 		def.Fold, def.Canonicalize = fold, canonicalize
 	}
