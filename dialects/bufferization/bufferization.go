@@ -1,7 +1,114 @@
-// Package bufferization defines MLIR's bufferization dialect.
+// Package bufferization defines MLIR's bufferization dialect, which joins tensors to
+// memrefs; the [Bufferizable] interface, by which an op tells how it works on
+// buffers; and the attributes that say who owns a buffer.
 package bufferization
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
 
 // Dialect is the bufferization dialect.
-var Dialect = &ir.Dialect{Name: "bufferization"}
+var Dialect = &ir.Dialect{Name: "bufferization", Summary: "The border between tensors and memrefs."}
+
+// The dialect's ops.
+var (
+	AllocTensorOp, DeallocTensorOp        *ir.OpDef
+	ToTensorOp, ToBufferOp, MaterializeOp *ir.OpDef
+	CloneOp, DeallocOp                    *ir.OpDef
+)
+
+// The unit attributes of the ops that cross the border.
+const (
+	// RestrictAttr promises that no other tensor stands for the same memory.
+	RestrictAttr = "restrict"
+	// WritableAttr lets bufferization write to the memory.
+	WritableAttr = "writable"
+	// ReadOnlyAttr promises that nothing writes to the buffer of a tensor.
+	ReadOnlyAttr = "read_only"
+)
+
+func init() {
+	defineAllocTensor()
+	defineConversions()
+	defineMaterialize()
+	defineDealloc()
+}
+
+func flag(name string) ir.AttrSpec { return ir.AttrSpec{Name: name, Is: ir.UnitKind, Optional: true} }
+
+// cloned is the meaning of an op that returns a copy of its operand.
+var cloned = []ir.Implementation{interp.Eval1(func(_ *ir.Op, in []interp.Value) interp.Value {
+	return interp.Value{Array: in[0].Array.Clone()}
+})}
+
+func defineConversions() {
+	ToTensorOp = Dialect.Op(ir.OpDef{
+		Name:       "bufferization.to_tensor",
+		Summary:    "Returns the present contents of a memref as a tensor.",
+		Operands:   []ir.Port{{Name: "buffer", Is: ir.AnyMemRef, Effect: ir.Read}},
+		Results:    []ir.Port{{Name: "result", Is: ir.AnyTensor}},
+		Attrs:      []ir.AttrSpec{flag(RestrictAttr), flag(WritableAttr)},
+		Format:     "$buffer (`restrict` $restrict^)? (`writable` $writable^)? attr-dict `:` type($buffer) `to` type($result)",
+		Verify:     verifySameShape,
+		Implements: cloned,
+	})
+	ToBufferOp = Dialect.Op(ir.OpDef{
+		Name:       "bufferization.to_buffer",
+		Summary:    "Returns a memref that holds a tensor's elements.",
+		Operands:   []ir.Port{{Name: "tensor", Is: ir.AnyTensor}},
+		Results:    []ir.Port{{Name: "buffer", Is: ir.AnyMemRef, Effect: ir.Allocate}},
+		Attrs:      []ir.AttrSpec{flag(ReadOnlyAttr)},
+		Format:     "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($buffer)",
+		Verify:     verifySameShape,
+		Implements: cloned,
+	})
+	CloneOp = Dialect.Op(ir.OpDef{
+		Name:       "bufferization.clone",
+		Summary:    "Returns a newly allocated copy of a memref.",
+		Operands:   []ir.Port{{Name: "input", Is: ir.AnyMemRef, Effect: ir.Read}},
+		Results:    []ir.Port{{Name: "output", Is: ir.AnyMemRef, Effect: ir.Allocate}},
+		Format:     "$input attr-dict `:` type($input) `to` type($output)",
+		Verify:     verifySameShape,
+		Lower:      lowerClone,
+		Implements: cloned,
+	})
+}
+
+// DenseType returns the dense row-major memref type with the shape and elements of a tensor or memref type.
+func DenseType(t *ir.Type) *ir.Type {
+	if t.IsUnranked() {
+		return ir.MemRefType(t.Elem()).Unranked()
+	}
+	return ir.MemRefType(t.Elem(), t.Shape()...)
+}
+
+func verifySameShape(op *ir.Op) error {
+	if from, to := op.Operand(0).Type(), op.Result(0).Type(); DenseType(from) != DenseType(to) {
+		return op.Errorf("needs the same shape and elements on both sides, but has %s and %s", from, to)
+	}
+	return nil
+}
+
+func lowerClone(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
+	source, t := op.Operand(0), op.Result(0).Type()
+	dense := DenseType(t).WithSpace(t.Space())
+	if t.IsUnranked() || !memref.CanCast(dense, t) {
+		return nil, false
+	}
+	clone := memref.Alloc(b, dense, dynamicSizes(b, source)...)
+	memref.Copy(b, source, clone)
+	return []*ir.Value{memref.Cast(b, clone, t)}, true
+}
+
+// dynamicSizes returns the sizes that the type of a ranked memref leaves open.
+func dynamicSizes(b *ir.Builder, v *ir.Value) (sizes []*ir.Value) {
+	for d, n := range v.Type().Shape() {
+		if n == ir.Dynamic {
+			sizes = append(sizes, arith.ValueOf(b, memref.Dim(b, v, d)))
+		}
+	}
+	return sizes
+}

@@ -100,6 +100,14 @@ func dropped(s Slice, part *ir.Value) shapes.Dims {
 	return dims
 }
 
+// DroppedDims returns the dimensions of op's slice that the extracted or inserted tensor leaves out.
+func DroppedDims(op *ir.Op) shapes.Dims {
+	if op.Def == ExtractSliceOp {
+		return dropped(SliceOf(op), op.Result(0))
+	}
+	return dropped(SliceOf(op), op.Operand(0))
+}
+
 // maxFoldedSlice is the most elements that are copied out of a constant. A larger slice stays a view of it.
 const maxFoldedSlice = 1024
 

@@ -1,0 +1,72 @@
+package bufferization
+
+import (
+	"github.com/kiln/kiln/dialects/internal/shapes"
+	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
+
+// The groups of alloc_tensor's operands.
+const sizesGroup, copyGroup, hintGroup = 0, 1, 2
+
+// CopyTensor returns a tensor that equals the ranked tensor v, and that will have a buffer of its own.
+func CopyTensor(b *ir.Builder, v *ir.Value) *ir.Value {
+	return b.Create(ir.State{Def: AllocTensorOp, Operands: []*ir.Value{v}, Segments: []int32{copyGroup: 1}, Types: []*ir.Type{v.Type()}}).Result(0)
+}
+
+// Copied returns the tensor that an alloc_tensor copies, or nil.
+func Copied(op *ir.Op) *ir.Value {
+	if source := op.Group(copyGroup); len(source) > 0 {
+		return source[0]
+	}
+	return nil
+}
+
+func defineAllocTensor() {
+	AllocTensorOp = Dialect.Op(ir.OpDef{
+		Name:    "bufferization.alloc_tensor",
+		Summary: "Returns a tensor that gets a buffer of its own: a copy of another, or with no defined contents.",
+		Operands: []ir.Port{
+			sizesGroup: shapes.Indices("dynamic_sizes"),
+			copyGroup:  {Name: "copy", Type: ir.SameAs("result"), Optional: true},
+			hintGroup:  {Name: "size_hint", Type: ir.Fixed(ir.Index), Optional: true},
+		},
+		Results: []ir.Port{{Name: "result", Is: ir.RankedTensor}},
+		Attrs:   []ir.AttrSpec{{Name: "memory_space", Optional: true}},
+		Traits:  ir.Pure,
+		Format:  "`` `(` $dynamic_sizes `)` (`copy` `(` $copy^ `)`)? (`size_hint` `=` $size_hint^)? attr-dict `:` type($result)",
+		Verify:  verifyAllocTensor,
+		ResultShape: func(b *ir.Builder, op *ir.Op, _ int) []ir.Size {
+			if source := Copied(op); source != nil {
+				return tensor.Sizes(b, source)
+			}
+			return ir.JoinSizes(op.Result(0).Type().Shape(), op.Group(sizesGroup))
+		},
+		Implements: []ir.Implementation{interp.Eval1(func(op *ir.Op, in []interp.Value) interp.Value {
+			if Copied(op) != nil {
+				return in[0]
+			}
+			t := op.Result(0).Type()
+			return interp.Value{Array: interp.NewArray(t.Elem(), interp.Sizes(t.Shape(), in)...)}
+		})},
+	})
+	DeallocTensorOp = Dialect.Op(ir.OpDef{
+		Name:       "bufferization.dealloc_tensor",
+		Summary:    "Says that a tensor is no longer needed. Kiln works that out by itself, so the op does nothing.",
+		Operands:   []ir.Port{{Name: "tensor", Is: ir.AnyTensor}},
+		Format:     "$tensor attr-dict `:` type($tensor)",
+		Implements: []ir.Implementation{interp.Eval(func(*interp.Frame, *ir.Op, []interp.Value) []interp.Value { return nil })},
+	})
+}
+
+func verifyAllocTensor(op *ir.Op) error {
+	t, got := op.Result(0).Type(), len(op.Group(sizesGroup))
+	switch {
+	case Copied(op) != nil && got > 0:
+		return op.Errorf("takes its sizes from the tensor that it copies, so it must list none")
+	case Copied(op) == nil && got != t.NumDynamic():
+		return op.Errorf("needs %d dynamic size(s) for %s, but has %d", t.NumDynamic(), t, got)
+	}
+	return nil
+}
