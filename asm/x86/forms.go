@@ -238,7 +238,7 @@ var (
 	VCVTFromInt  = Family{def("vcvtdq2ps", vecUnary, avx|bcst|x0F|0x5B), def("vcvtqq2pd", vecUnary, evex|bcst|pF3|x0F|w1|0xE6)}
 	VCVTFromUint = Family{def("vcvtudq2ps", vecUnary, evex|bcst|pF2|x0F|0x7A), def("vcvtuqq2pd", vecUnary, evex|bcst|pF3|x0F|w1|0x7A)}
 	VCVTToInt    = Family{def("vcvttps2dq", vecUnary, avx|bcst|pF3|x0F|0x5B), def("vcvttpd2qq", vecUnary, evex|bcst|p66|x0F|w1|0x7A)}
-	VCVTToUint   = Family{def("vcvttps2udq", vecUnary, evex|bcst|x0F|0x78), def("vcvttpd2uqq", vecUnary, evex|bcst|x0F|w1|0x78)}
+	VCVTToUint   = Family{def("vcvttps2udq", vecUnary, evex|bcst|x0F|0x78), def("vcvttpd2uqq", vecUnary, evex|bcst|p66|x0F|w1|0x78)}
 
 	VCVTPS2PD      = def("vcvtps2pd", vecWiden, avx|memHalf|x0F|0x5A)
 	VCVTPD2PS      = def("vcvtpd2ps", shape{out(inReg, half), in(inRM, vec)}, avx|p66|x0F|evexW1|0x5A)
