@@ -3,6 +3,8 @@ package linalg
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -97,13 +99,17 @@ func enclosingNest(op *ir.Op) *ir.Op {
 // SizeSource returns an operand, and a dimension of it, whose size is the loop's
 // trip count. It prefers a static one. The operand is -1 only in a malformed op.
 func (s Structured) SizeSource(loop int) (operand, dim int) {
+	return s.sizeSource(s.Op.Operands(), loop)
+}
+
+func (n Nest) sizeSource(operands []*ir.Value, loop int) (operand, dim int) {
 	operand = -1
-	for i, m := range s.Maps {
+	for i, m := range n.Maps {
 		for d, e := range m.Results {
 			if e.Kind != ir.AffineDim || int(e.Value) != loop {
 				continue
 			}
-			if s.Op.Operand(i).Type().Dim(d) != ir.Dynamic {
+			if operands[i].Type().Dim(d) != ir.Dynamic {
 				return i, d
 			}
 			if operand < 0 {
@@ -121,10 +127,13 @@ func (s Structured) StaticSize(loop int) int64 {
 }
 
 // StaticSizes returns the trip count of each loop, or [ir.Dynamic].
-func (s Structured) StaticSizes() []int64 {
-	sizes := make([]int64, s.NumLoops())
+func (s Structured) StaticSizes() []int64 { return s.staticSizes(s.Op.Operands()) }
+
+func (n Nest) staticSizes(operands []*ir.Value) []int64 {
+	sizes := make([]int64, n.NumLoops())
 	for loop := range sizes {
-		sizes[loop] = s.StaticSize(loop)
+		operand, dim := n.sizeSource(operands, loop)
+		sizes[loop] = operands[operand].Type().Dim(dim)
 	}
 	return sizes
 }
@@ -141,14 +150,10 @@ func (s Structured) Sizes(b *ir.Builder) []ir.Size {
 
 // DimSize returns one size of a ranked tensor or memref.
 func DimSize(b *ir.Builder, v *ir.Value, dim int) ir.Size {
-	if n := v.Type().Dim(dim); n != ir.Dynamic {
-		return ir.StaticSize(n)
-	}
-	name := "tensor.dim"
 	if v.Type().IsMemRef() {
-		name = "memref.dim"
+		return memref.Dim(b, v, dim)
 	}
-	return ir.SizeOf(b.Value(b.Context().Registry.Op(name), v, b.Constant(ir.Int(ir.Index, int64(dim)), ir.Index)))
+	return tensor.Dim(b, v, dim)
 }
 
 // DimSizes returns all the sizes of a ranked tensor or memref.
@@ -214,7 +219,7 @@ func structuredOp(def ir.OpDef, nest func(*ir.Op) Nest) *ir.OpDef {
 	def.Results = []ir.Port{{Name: "results", Is: ir.RankedTensor, Variadic: true}}
 	def.Regions = []ir.RegionSpec{{Name: "body", SingleBlock: true}}
 	def.Traits |= ir.RecursiveEffects | ir.Loop
-	def.ResultShape = destinationShape
+	def.ResultShape, def.Canonicalize = destinationShape, simplifyStructured
 	def.Implements = append(def.Implements, Nests.By(nest), interp.Compiled(compileStructured))
 	own := def.Verify
 	def.Verify = func(op *ir.Op) error {

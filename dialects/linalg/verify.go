@@ -94,26 +94,37 @@ func verifyBody(s Structured) error {
 	return nil
 }
 
-// verifyShapes checks that static sizes agree, and that static subscripts stay within them.
-func verifyShapes(s Structured) error {
-	sizes := s.StaticSizes()
+func verifyShapes(s Structured) error { return verifySizes(s.Op, s.Nest, s.Op.Operands()) }
+
+// verifySizes checks that static sizes agree, and that static subscripts stay within them.
+func verifySizes(op *ir.Op, nest Nest, operands []*ir.Value) error {
+	sizes := nest.staticSizes(operands)
 	runs := !slices.Contains(sizes, 0)
-	for i, m := range s.Maps {
+	for i, m := range nest.Maps {
 		for d, e := range m.Results {
-			size := s.Op.Operand(i).Type().Dim(d)
+			size := operands[i].Type().Dim(d)
 			if loop, bare := e.AsDim(); bare && size != ir.Dynamic && size != sizes[loop] {
-				operand, dim := s.SizeSource(loop)
-				return s.Op.Errorf("dimension %d of operand %d has size %d, but must match dimension %d of operand %d, which has size %d",
+				operand, dim := nest.sizeSource(operands, loop)
+				return op.Errorf("dimension %d of operand %d has size %d, but must match dimension %d of operand %d, which has size %d",
 					d, i, size, dim, operand, sizes[loop])
 			}
 			low, high, known := SubscriptRange(e, sizes)
 			if runs && known && (low < 0 || size != ir.Dynamic && high >= size) {
-				return s.Op.Errorf("subscript %s of operand %d runs from %d to %d, which leaves dimension %d of %s",
-					e, i, low, high, d, s.Op.Operand(i).Type())
+				return op.Errorf("subscript %s of operand %d runs from %d to %d, which leaves dimension %d of %s", e, i, low, high, d, operands[i].Type())
 			}
 		}
 	}
 	return nil
+}
+
+// Fits reports whether a generic with this nest and these operands has a size for every loop, and passes the verifier's checks on them.
+func (n Nest) Fits(at *ir.Op, operands []*ir.Value) bool {
+	for loop := range n.Reduction {
+		if operand, _ := n.sizeSource(operands, loop); operand < 0 {
+			return false
+		}
+	}
+	return verifySizes(at, n, operands) == nil
 }
 
 // SubscriptRange returns the least and the greatest value that a subscript takes in loops

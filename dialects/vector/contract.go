@@ -101,7 +101,7 @@ func verifyContract(op *ir.Op) error {
 	if err := verifySameElem(op, op.Operand(0).Type(), op.Operand(1).Type()); err != nil {
 		return err
 	}
-	return verifyKind(op, acc)
+	return verifyKind(op)
 }
 
 func parseContract(p ir.Parser, s *ir.State) {
@@ -177,5 +177,5 @@ func verifyOuterProduct(op *ir.Op) error {
 	if err := verifyResultType(op, outerType(lhs, rhs)); err != nil {
 		return err
 	}
-	return verifyKind(op, lhs)
+	return verifyKind(op)
 }

@@ -1,8 +1,7 @@
 package vector
 
 import (
-	"slices"
-
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -28,35 +27,7 @@ const (
 
 const kindAttr, kindEnum = "kind", "vector.kind"
 
-// combiner names the arith ops, if any, that apply a kind to integers and to floats.
-type combiner struct {
-	kind           Kind
-	integer, float string
-}
-
-var combiners = [...]combiner{
-	{Add, "arith.addi", "arith.addf"},
-	{Mul, "arith.muli", "arith.mulf"},
-	{MinUI, "arith.minui", ""},
-	{MinSI, "arith.minsi", ""},
-	{MinNumF, "", "arith.minnumf"},
-	{MinimumF, "", "arith.minimumf"},
-	{MaxUI, "arith.maxui", ""},
-	{MaxSI, "arith.maxsi", ""},
-	{MaxNumF, "", "arith.maxnumf"},
-	{MaximumF, "", "arith.maximumf"},
-	{And, "arith.andi", ""},
-	{Or, "arith.ori", ""},
-	{Xor, "arith.xori", ""},
-}
-
-var anyKind = func() ir.AttrKind {
-	names := make([]string, len(combiners))
-	for i, c := range combiners {
-		names[i] = string(c.kind)
-	}
-	return ir.EnumKind(kindEnum, names...)
-}()
+var anyKind = ir.EnumKind(kindEnum, "add", "mul", "minui", "minsi", "minnumf", "minimumf", "maxui", "maxsi", "maxnumf", "maximumf", "and", "or", "xor")
 
 func (k Kind) attr() ir.Attr { return ir.EnumAttr{Name: kindEnum, Value: string(k)} }
 
@@ -70,26 +41,20 @@ func KindOf(op *ir.Op) Kind {
 
 // KindFor returns the kind that combines lanes as the given arith op does.
 func KindFor(def *ir.OpDef) (kind Kind, ok bool) {
-	for _, c := range combiners {
-		if def.Name == c.integer || def.Name == c.float {
-			return c.kind, true
-		}
+	if c := arith.CombinerOf(def); c != nil {
+		return Kind(c.Kind), true
 	}
 	return "", false
 }
 
-// Combiner returns the arith op that combines two elements of type elem, or nil if the kind does not apply to them.
-func (k Kind) Combiner(ctx *ir.Context, elem *ir.Type) *ir.OpDef {
-	c := combiners[slices.IndexFunc(combiners[:], func(c combiner) bool { return c.kind == k })]
-	if elem.IsIntOrIndex() {
-		return ctx.Registry.Op(c.integer)
-	}
-	return ctx.Registry.Op(c.float)
+// combinerOf returns how a reducing op combines lanes, or nil if its kind does not apply to them.
+func combinerOf(op *ir.Op) *arith.Combiner {
+	return arith.CombinerByKind(string(KindOf(op)), op.Result(0).Type())
 }
 
-func verifyKind(op *ir.Op, t *ir.Type) error {
-	if kind := KindOf(op); kind.Combiner(op.Context(), t.Elem()) == nil {
-		return op.Errorf("cannot combine elements of type %s by <%s>", t.Elem(), kind)
+func verifyKind(op *ir.Op) error {
+	if combinerOf(op) == nil {
+		return op.Errorf("cannot combine elements of type %s by <%s>", op.Result(0).Type().Elem(), KindOf(op))
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func BuildCreateMask(b *ir.Builder, lanes int64, count *ir.Value) *ir.Value {
 
 // MaskAround returns the mask of the vector.mask that holds op, or nil.
 func MaskAround(op *ir.Op) *ir.Value {
-	if parent := op.Parent(); parent != nil && parent.Name() == "vector.mask" {
+	if parent := op.Parent(); parent != nil && parent.Def == Mask {
 		return parent.Operand(0)
 	}
 	return nil

@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/internal/runner"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
 
 const punctuationAttr, punctuationEnum, literalAttr = "punctuation", "vector.punctuation", "stringLiteral"
 
@@ -17,7 +21,8 @@ var Print = Dialect.Op(ir.OpDef{
 		},
 		{Name: literalAttr, Is: ir.StringKind, Optional: true},
 	},
-	Format: "($source^ `:` type($source))? (`str` $stringLiteral^)? (`punctuation` $punctuation^)? attr-dict",
+	Format:     "($source^ `:` type($source))? (`str` $stringLiteral^)? (`punctuation` $punctuation^)? attr-dict",
+	Implements: []ir.Implementation{interp.Eval(evalPrint)},
 	Verify: func(op *ir.Op) error {
 		if op.Attr(literalAttr) != nil && (len(op.Operands()) > 0 || op.Attr(punctuationAttr) != nil) {
 			return op.Errorf("prints a string, so it takes no value and no punctuation")
@@ -48,4 +53,31 @@ func BuildPrint(b *ir.Builder, value *ir.Value, punctuation string) *ir.Op {
 		s.SetAttr(punctuationAttr, ir.EnumAttr{Name: punctuationEnum, Value: punctuation})
 	}
 	return b.Create(s)
+}
+
+var marks = map[string]string{"newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
+
+func evalPrint(f *interp.Frame, op *ir.Op, in []interp.Value) []interp.Value {
+	text := []byte(op.StringAttr(literalAttr))
+	if len(in) > 0 {
+		t := op.Operand(0).Type()
+		if t.IsVector() && t.Rank() == 0 {
+			t = t.WithShape(1)
+		}
+		text = appendNested(text, t.Elem(), t.Shape(), lanesOf(in[0]))
+	}
+	f.Print(append(text, marks[Punctuation(op)]...))
+	return nil
+}
+
+func appendNested(text []byte, elem *ir.Type, shape []int64, lanes []uint64) []byte {
+	if len(shape) == 0 {
+		return runner.AppendScalar(text, elem, lanes[0])
+	}
+	mark, each := "open", int64(len(lanes))/shape[0]
+	for i := range shape[0] {
+		text = appendNested(append(text, marks[mark]...), elem, shape[1:], lanes[i*each:][:each])
+		mark = "comma"
+	}
+	return append(text, marks["close"]...)
 }

@@ -1,6 +1,9 @@
 package vector
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/ir"
+)
 
 // The ops that combine lanes.
 var (
@@ -23,14 +26,11 @@ var (
 			{Name: "vector", Is: ir.Constraint{What: "a vector of rank 0 or 1", Holds: func(t *ir.Type) bool { return t.IsVector() && t.Rank() <= 1 }}},
 			{Name: "acc", Type: ir.ElemOf("vector"), Optional: true},
 		},
-		Results: []ir.Port{{Name: "result", Type: ir.ElemOf("vector")}},
-		Attrs: []ir.AttrSpec{
-			{Name: kindAttr, Is: anyKind},
-			{Name: "fastmath", Is: ir.FlagsKind("arith.fastmath", "none", "reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "fast"), Default: ir.EnumAttr{Name: "arith.fastmath", Value: "none"}},
-		},
+		Results:    []ir.Port{{Name: "result", Type: ir.ElemOf("vector")}},
+		Attrs:      []ir.AttrSpec{{Name: kindAttr, Is: anyKind}, arith.FastMath},
 		Traits:     ir.Pure,
 		Format:     "$kind `,` $vector (`,` $acc^)? (`fastmath` `` $fastmath^)? attr-dict `:` type($vector) `into` type($result)",
-		Verify:     func(op *ir.Op) error { return verifyKind(op, op.Result(0).Type()) },
+		Verify:     verifyKind,
 		Implements: maskLike((*ir.Op).Operand),
 	})
 	MultiReduction = Dialect.Op(ir.OpDef{
@@ -80,7 +80,7 @@ func verifyMultiReduction(op *ir.Op) error {
 	if err := verifyResultType(op, dropDims(t, dims...)); err != nil {
 		return err
 	}
-	return verifyKind(op, t)
+	return verifyKind(op)
 }
 
 func verifyScan(op *ir.Op) error {
@@ -91,5 +91,5 @@ func verifyScan(op *ir.Op) error {
 	if want := dropDims(t, dim); initial != want && initial != ir.VectorType(want) {
 		return op.Errorf("needs an initial value like %s without dimension %d, but has %s", t, dim, initial)
 	}
-	return verifyKind(op, t)
+	return verifyKind(op)
 }
