@@ -52,19 +52,26 @@ func denseArray(dtype DType, data unsafe.Pointer, length int, shape []int) array
 	sizes := make([]int, 2*rank)
 	a := array{dtype: dtype, dense: true, shape: sizes[:rank:rank], strides: sizes[rank:], data: data, length: length}
 	copy(a.shape, shape)
-	for i, stride := rank-1, 1; i >= 0; i-- {
-		a.strides[i] = stride
-		stride *= shape[i]
-	}
+	setRowMajor(a.strides, shape)
 	if a.high, a.err = elementCount(shape); a.err == nil && a.high != length {
 		a.err = fmt.Errorf("the shape %v has %d elements, but the slice has %d", a.shape, a.high, length)
 	}
 	return a
 }
 
+func setRowMajor(strides, shape []int) {
+	for i, stride := len(shape)-1, 1; i >= 0; i-- {
+		strides[i] = stride
+		stride *= shape[i]
+	}
+}
+
 func stridedArray(dtype DType, data unsafe.Pointer, length, offset int, shape, strides []int) array {
 	a := array{dtype: dtype, shape: slices.Clone(shape), strides: slices.Clone(strides), offset: offset, data: data, length: length}
-	a.err = a.measure()
+	if a.err = a.measure(); a.err == nil && a.dense {
+		// The stride of a dimension of size 1 is arbitrary, and code may assume the usual one.
+		setRowMajor(a.strides, a.shape)
+	}
 	return a
 }
 

@@ -1,6 +1,10 @@
 package kiln
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/kiln/kiln/ir"
+)
 
 // copyArray copies the elements of one valid array to another of the same shape and element size.
 func copyArray(to, from *array) {
@@ -18,6 +22,19 @@ func copyArray(to, from *array) {
 	}
 	size := to.dtype.Size()
 	copyRuns(to.first(), from.first(), to.shape[:outer], to.strides, from.strides, size, run*size)
+}
+
+// copyDense copies a's elements to row-major memory or, if inward, from it. The
+// rank must be one that a program's type can have.
+func copyDense(a *array, memory unsafe.Pointer, inward bool) {
+	var strides [ir.MaxRank]int
+	dense := array{dtype: a.dtype, data: memory, shape: a.shape, strides: strides[:len(a.shape)]}
+	setRowMajor(dense.strides, a.shape)
+	if inward {
+		copyArray(a, &dense)
+	} else {
+		copyArray(&dense, a)
+	}
 }
 
 func copyRuns(to, from unsafe.Pointer, shape, toStrides, fromStrides []int, size, runBytes int) {

@@ -2,13 +2,169 @@ package kiln
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/kiln/kiln/asm"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/jit"
+	"github.com/kiln/kiln/lowering"
 )
 
-type nativeFunc struct{}
+// A nativeFunc calls a function's entry point, which takes a block of 64-bit
+// words. The entry says which words hold each argument and result.
+type nativeFunc struct {
+	*Func
+	entry    lowering.Entry
+	failures []lowering.Failure
+	code     *jit.Code
+	address  uintptr
+}
 
-var errNoBackEnd = errors.New("this build has no native back end: use the interpreter")
+func compileNative(load loader, s *settings) (*Module, error) {
+	target, err := machine.TargetByName(string(s.target))
+	if err != nil {
+		return nil, err
+	}
+	if err := target.CheckHost(); err != nil {
+		return nil, fmt.Errorf("%w: %w", jit.ErrUnavailable, err)
+	}
+	program, err := s.load(load)
+	if err != nil {
+		return nil, err
+	}
+	m := newModule(program)
+	described, compiled, err := s.generate(program, lowering.Config{Target: target.ForHost(), Threads: s.threads})
+	if err != nil {
+		return nil, err
+	}
+	code, err := jit.Link(compiled, jit.Options{Services: (&console{output: s.output}).service, RecursionLimit: lowering.MaxCallDepth, PerfMap: s.perfMap})
+	if err != nil {
+		return nil, err
+	}
+	m.target, m.close = Target(target.Name), code.Close
+	symbols := globalSymbols(compiled)
+	for _, entry := range described.Entries {
+		if f := m.funcs[entry.Name]; entry.Unsupported != nil {
+			f.unusable = entry.Unsupported
+		} else {
+			f.native = &nativeFunc{f, entry, described.Failures, code, code.Address(symbols[entry.Symbol])}
+		}
+	}
+	return m, nil
+}
 
-func compileNative(loader, *settings) (*Module, error) { return nil, errNoBackEnd }
+func globalSymbols(p *asm.Program) map[string]*asm.Symbol {
+	symbols := map[string]*asm.Symbol{}
+	for _, f := range p.Funcs {
+		if f.Sym.Global {
+			symbols[f.Sym.Name] = f.Sym
+		}
+	}
+	return symbols
+}
 
-func (*nativeFunc) call(context.Context, []Value, []Value) error { return errNoBackEnd }
+func (f *nativeFunc) call(ctx context.Context, results, args []Value) error {
+	call, err := f.code.Begin()
+	if err != nil {
+		return err
+	}
+	defer call.End()
+	b := block{call, call.Words(f.entry.Words + len(f.entry.Symbols)), false}
+	if err := f.bind(&b, results, args); err != nil {
+		return err
+	}
+
+	var status uint64
+	if f.entry.Tiny {
+		status, err = call.RunBrief(f.address)
+	} else {
+		status, err = call.Run(ctx, f.address)
+	}
+	if b.copied {
+		f.copyBackArguments(&b, args)
+	}
+	if err == nil && uint32(status) != 0 {
+		failure := f.failures[uint32(status)-1]
+		err = &Error{Loc: failure.Loc, Message: failure.Message}
+	}
+	if err == nil {
+		err = f.collectResults(&b, results)
+	}
+	// The words hold addresses that the garbage collector cannot see.
+	runtime.KeepAlive(args)
+	runtime.KeepAlive(results)
+	return err
+}
+
+// bind fills the words: the arguments, and then what depends on their sizes.
+func (f *nativeFunc) bind(b *block, results, args []Value) error {
+	for i, v := range args {
+		if err := b.put(f.entry.Args[i].Word, &f.params[i], v.untyped(), true); err != nil {
+			return f.argumentError(i, err)
+		}
+	}
+	symbols := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(b.words))), len(b.words))[f.entry.Words:]
+	for i, word := range f.entry.Symbols {
+		symbols[i] = int64(b.words[word])
+	}
+	for i := range results {
+		if err := f.bindResult(b, results, i, symbols); err != nil {
+			return err
+		}
+	}
+	if f.entry.Workspace == nil {
+		return nil
+	}
+	workspace, err := b.call.Workspace(uint64(evalSize(f.entry.Workspace.Results[0], symbols)))
+	b.words[f.entry.WorkspaceWord] = uint64(workspace)
+	return err
+}
+
+func (f *nativeFunc) bindResult(b *block, results []Value, i int, symbols []int64) error {
+	t, param := &f.results[i], &f.entry.Results[i]
+	if t.IsScalar() || param.Returned {
+		return nil
+	}
+	shape := t.shape
+	if t.variable {
+		shape = b.ints(param.Word+1, len(shape))
+		for d, e := range param.Shape.Results {
+			shape[d] = int(evalSize(e, symbols))
+		}
+	}
+	a, err := f.provide(results, i, shape)
+	if err != nil {
+		return err
+	}
+	if err := b.put(param.Word, t, a, false); err != nil {
+		return f.resultError(i, err)
+	}
+	return nil
+}
+
+func (f *nativeFunc) copyBackArguments(b *block, args []Value) {
+	for i, v := range args {
+		if t, a := &f.params[i], v.untyped(); t.IsMemRef() && !f.entry.Args[i].ReadOnly && !t.allowsLayoutOf(a) {
+			copyDense(a, b.pointer(f.entry.Args[i].Word), true)
+		}
+	}
+}
+
+func (f *nativeFunc) collectResults(b *block, results []Value) error {
+	for i := range results {
+		t, word := &f.results[i], f.entry.Results[i].Word
+		if t.IsScalar() || f.entry.Results[i].Returned {
+			returned := b.get(word, t)
+			if err := f.deliver(results, i, &returned); err != nil {
+				return err
+			}
+		} else if b.copied {
+			if a := results[i].untyped(); !t.allowsLayoutOf(a) {
+				copyDense(a, b.pointer(word), true)
+			}
+		}
+	}
+	return nil
+}

@@ -1,7 +1,6 @@
 package kiln
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +32,7 @@ type settings struct {
 	strictFP   bool
 	unchecked  bool
 	interpret  bool
+	plainLoops bool
 	perfMap    bool
 	output     io.Writer
 	funcs      []string
@@ -56,9 +56,14 @@ func WithStrictFP() Option { return func(s *settings) { s.strictFP = true } }
 // depth inside the program. A faulty program can then corrupt the process.
 func WithUnchecked() Option { return func(s *settings) { s.unchecked = true } }
 
-// WithInterpreter runs the program as it was written, in an interpreter. That is
-// very slow, and serves as a reference.
+// WithInterpreter runs the program as it was written, in an interpreter, whatever
+// the target. That is very slow, and serves as a reference.
 func WithInterpreter() Option { return func(s *settings) { s.interpret = true } }
+
+// WithPlainLoops compiles each op to the loops that define it, without fusion,
+// tiling, packing, vectors or threads: a baseline, and a reference for programs
+// too large to interpret.
+func WithPlainLoops() Option { return func(s *settings) { s.plainLoops = true } }
 
 // WithOutput sets where the program prints. The default is standard output. A
 // module writes to w from one goroutine at a time.
@@ -93,8 +98,6 @@ func newSettings(options []Option) (*settings, error) {
 	switch {
 	case s.threads < 1 || s.threads > maxThreads:
 		return nil, fmt.Errorf("the number of threads must be from 1 to %d, but is %d", maxThreads, s.threads)
-	case s.interpret && s.target != "":
-		return nil, errors.New("WithInterpreter and WithTarget exclude each other")
 	case s.output == nil:
 		s.output = io.Discard
 	}

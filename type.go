@@ -19,6 +19,8 @@ type Type struct {
 	// strided says that the type is a memref with a layout, which gives strides.
 	strided bool
 	strides []int64
+	// variable says that a size or a stride may be known only at run time.
+	variable bool
 }
 
 // typeOf returns the Type for t, or false if no Value can stand for one of t's.
@@ -32,6 +34,7 @@ func typeOf(t *ir.Type) (Type, bool) {
 		result.strided = true
 		result.strides, _, ok = t.Strides()
 	}
+	result.variable = result.strided || slices.Contains(result.shape, Dynamic)
 	return result, ok
 }
 

@@ -72,6 +72,10 @@ func (call *Call) Words(n int) []uint64 {
 	return call.words[:n]
 }
 
+// Allocate returns the address of size bytes, aligned for any vector and with
+// arbitrary contents, that last until the call ends.
+func (call *Call) Allocate(size uint64) (uintptr, error) { return call.heap.allocate(size) }
+
 // Run calls the function at entry, and returns its integer result. If ctx is
 // done, the function is abandoned at its next request or poll.
 func (call *Call) Run(ctx context.Context, entry uintptr) (uint64, error) {

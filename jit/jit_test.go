@@ -97,7 +97,7 @@ func TestServiceGetsArgumentsAndResumes(t *testing.T) {
 			sum = 10*sum + r.Int(i)
 		}
 		r.ReturnInt(sum)
-		r.ReturnFloat64(2 * r.Float64())
+		r.ReturnFloat64(2 * math.Float64frombits(r.FloatBits()))
 		return nil
 	})
 	words := []uint64{1, 2, 3, 4, 5, 6, math.Float64bits(1.5)}
@@ -269,22 +269,12 @@ func TestNoPageIsWritableAndExecutableAndNoneLeaks(t *testing.T) {
 	}, 20*time.Second, time.Millisecond)
 }
 
-func TestStackHoldsTheRecursion(t *testing.T) {
-	// 0 calls 1, 1 and 2 call each other, and 2 calls 3.
-	p := asm.NewProgram(nil)
-	for i, frame := range []int32{100_000, 700, 10, 100_000} {
-		f := p.NewFunc(fmt.Sprint("f", i), false)
-		f.Sym.Offset = int64(16 * i)
-		f.NewSlot(asm.Slot{Size: frame})
-	}
-	for _, call := range [][2]int{{0, 1}, {1, 2}, {2, 1}, {2, 3}} {
-		p.Relocs = append(p.Relocs, asm.Reloc{Offset: int64(16*call[0] + 4), Sym: p.Funcs[call[1]].Sym})
-	}
-	assert.Equal(t, []bool{false, true, true, false}, mayRecurse(p))
-	size, err := stackSizeFor(p, 10_000)
-	require.NoError(t, err)
-	assert.Equal(t, 16<<20, size)
-	_, err = stackSizeFor(p, 10_000_000)
+func TestStackSize(t *testing.T) {
+	p := assemble(t, "", "add")
+	p.Funcs[0].FrameSize = 1 << 20
+	assert.Equal(t, 2<<20, link(t, p, nil).stackSize)
+	p.Funcs[0].FrameSize = maxStackSize
+	_, err := Link(p, Options{})
 	assert.ErrorContains(t, err, "bytes of stack")
 }
 

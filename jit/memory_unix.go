@@ -11,7 +11,7 @@ func mapWritable(size int) ([]byte, error) {
 
 // reserve returns address space that cannot be touched until it is committed.
 func reserve(size int) ([]byte, error) {
-	return unix.Mmap(-1, 0, size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	return unix.Mmap(-1, 0, size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 }
 
 func commit(pages []byte) error { return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_WRITE) }

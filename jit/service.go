@@ -1,9 +1,6 @@
 package jit
 
-import (
-	"math"
-	"unsafe"
-)
+import "math"
 
 // A Service stands for an outside function that generated code calls. Its
 // error ends the call. The threads of one call may run services at once.
@@ -18,16 +15,9 @@ type Request struct {
 // upper half of a 32-bit argument is arbitrary.
 func (r Request) Int(i int) uint64 { return r.thread.control.ints[i] }
 
-// Pointer returns [Request.Int] as a pointer.
-func (r Request) Pointer(i int) unsafe.Pointer {
-	return *(*unsafe.Pointer)(unsafe.Pointer(&r.thread.control.ints[i]))
-}
-
-// Float32 returns the first floating-point argument, which must be an f32.
-func (r Request) Float32() float32 { return math.Float32frombits(uint32(r.thread.control.float)) }
-
-// Float64 returns the first floating-point argument, which must be an f64.
-func (r Request) Float64() float64 { return math.Float64frombits(r.thread.control.float) }
+// FloatBits returns the encoding of the first floating-point argument. The
+// upper half of an f32's is arbitrary.
+func (r Request) FloatBits() uint64 { return r.thread.control.float }
 
 // ReturnInt sets the result to an integer or a pointer.
 func (r Request) ReturnInt(x uint64) { r.thread.control.ints[0] = x }

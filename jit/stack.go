@@ -2,13 +2,17 @@ package jit
 
 import (
 	"fmt"
+	"math"
+	"math/bits"
 	"runtime"
 	"unsafe"
+
+	"github.com/kiln/kiln/asm"
 )
 
 const (
 	minStackSize = 256 << 10
-	maxStackSize = 1 << 30
+	maxStackSize = min(1<<32, math.MaxInt/4+1)
 	// guardSize is a multiple of the page size on every system.
 	guardSize = 64 << 10
 	// controlSize is the room at the top of a stack for its control block.
@@ -39,6 +43,17 @@ type stack struct {
 	size    int
 	memory  []byte
 	cleanup runtime.Cleanup
+}
+
+// stackSizeFor returns a power of two that no call of the program can overflow,
+// so that generated code needs no stack checks.
+func stackSizeFor(p *asm.Program, recursionLimit int) (int, error) {
+	const reserved = controlSize + 1024 // and the registers of a suspended function
+	need := p.StackBound(recursionLimit) + reserved
+	if need > maxStackSize {
+		return 0, fmt.Errorf("the program may need %d bytes of stack, and the limit is %d", need, maxStackSize)
+	}
+	return max(minStackSize, 1<<bits.Len64(uint64(need-1))), nil
 }
 
 // newStack maps a stack whose size is a power of two.

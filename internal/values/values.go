@@ -132,13 +132,15 @@ func Random(t kiln.Type, dynamicSize int, seed, stream uint64) (kiln.Value, erro
 	return v, nil
 }
 
-// Clone returns dense copies of valid values.
+// Clone returns dense copies of the values.
 func Clone(values []kiln.Value) []kiln.Value {
 	clones := make([]kiln.Value, len(values))
 	for i, v := range values {
-		// A copy that cannot be had stays nil, which any call refuses.
-		if clone, err := Zeros(v.DType(), v.Shape()...); err == nil {
-			copy(clone.Bytes(), v.Bytes())
+		// A value that cannot be copied stays nil, which any call refuses.
+		if v == nil {
+			continue
+		}
+		if clone, err := Zeros(v.DType(), v.Shape()...); err == nil && copy(clone.Bytes(), v.Bytes()) == len(clone.Bytes()) {
 			clones[i] = clone
 		}
 	}

@@ -1,49 +1,30 @@
-package jit
+package asm
 
-import (
-	"fmt"
-	"math/bits"
-	"sort"
+import "sort"
 
-	"github.com/kiln/kiln/asm"
-)
-
-// frameOverhead bounds what a frame holds besides its slots: the return
-// address, saved registers and padding.
-const frameOverhead = 256
-
-// stackSizeFor returns a power of two that no call of the program can overflow,
-// so that generated code needs no stack checks. A chain of calls holds each
-// function once, and besides at most limit frames of recursive ones.
-func stackSizeFor(p *asm.Program, limit int) (int, error) {
-	recursive := mayRecurse(p)
-	total, largest := int64(controlSize+frameOverhead), int64(0)
-	for i, f := range p.Funcs {
-		frame := int64(frameOverhead)
-		for _, s := range f.Slots {
-			frame += int64(s.Size) + int64(s.Align)
-		}
-		total += frame
-		if recursive[i] {
-			largest = max(largest, frame)
+// StackBound returns the most stack that a call of the encoded program can use,
+// not counting outside functions. A chain of calls holds each function once, and
+// besides at most recursionLimit frames of recursive ones.
+func (p *Program) StackBound(recursionLimit int) int64 {
+	var total, largest int64
+	for i, recursive := range p.mayRecurse() {
+		total += p.Funcs[i].FrameSize
+		if recursive {
+			largest = max(largest, p.Funcs[i].FrameSize)
 		}
 	}
-	total += int64(limit) * largest
-	if total > maxStackSize {
-		return 0, fmt.Errorf("the program may need %d bytes of stack, and the limit is %d", total, maxStackSize)
-	}
-	return max(minStackSize, 1<<bits.Len64(uint64(total-1))), nil
+	return total + int64(recursionLimit)*largest
 }
 
 // mayRecurse marks the functions that both reach a cycle of calls and are
 // reached from one. Those on a cycle are among them.
-func mayRecurse(p *asm.Program) []bool {
+func (p *Program) mayRecurse() []bool {
 	callees, callers := make([][]int, len(p.Funcs)), make([][]int, len(p.Funcs))
 	funcAt := func(offset int64) int {
 		return sort.Search(len(p.Funcs), func(i int) bool { return p.Funcs[i].Sym.Offset > offset }) - 1
 	}
 	for _, r := range p.Relocs {
-		if r.Sym.Section == asm.Text {
+		if r.Sym.Section == Text {
 			from, to := funcAt(r.Offset), funcAt(r.Sym.Offset)
 			callees[from], callers[to] = append(callees[from], to), append(callers[to], from)
 		}

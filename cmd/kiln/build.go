@@ -1,0 +1,78 @@
+package main
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/atomicfile"
+)
+
+const sysoSuffix = ".syso"
+
+type builder struct {
+	compileFlags
+	output    string
+	header    string
+	goPackage string
+	funcs     []string
+	assembly  bool
+}
+
+func buildCommand() *cobra.Command {
+	b := new(builder)
+	cmd := &cobra.Command{
+		Use:   "build FILE -o X.o",
+		Short: "Compile a program to an ELF object or to assembly",
+		Long:  "Compiles the public functions of FILE to C functions, for any target from any host.",
+		Example: `  kiln build matmul.mlir -o matmul.o --header matmul.h
+  kiln build matmul.mlir -S -o - --target neon`,
+		Args: oneFile,
+		RunE: action(b.run),
+	}
+	b.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&b.output, "output", "o", "", "write the object to `X.o`, or to standard output for -")
+	flags.BoolVarP(&b.assembly, "assembly", "S", false, "write assembly text, not an object")
+	flags.StringVar(&b.header, "header", "", "also write a C header to `X.h`")
+	flags.StringVar(&b.goPackage, "go", "", "also write X.go and X.s, with which the Go package `PACKAGE` calls X.syso")
+	flags.StringArrayVarP(&b.funcs, "entry", "e", nil, "export only the function `NAME` (may be repeated)")
+	return cmd
+}
+
+func (b *builder) run(_ *cobra.Command, paths []string) error {
+	switch {
+	case b.output == "":
+		return usagef("say where to write with -o FILE, or -o - for standard output")
+	case b.goPackage != "" && (b.assembly || !strings.HasSuffix(b.output, sysoSuffix)):
+		return usagef("--go needs an object whose name ends in %s, which is what Go's linker looks for", sysoSuffix)
+	case b.output == b.header:
+		return usagef("-o and --header name the same file")
+	case b.output == standardStream && !b.assembly && isTerminal(os.Stdout):
+		return usagef("an object is not text: give -o FILE, or -S for assembly")
+	}
+	source, err := readSource(paths[0])
+	if err != nil {
+		return err
+	}
+	object, err := kiln.Build(source.Text, append(b.options(source), kiln.WithFuncs(b.funcs...))...)
+	if err != nil {
+		return err
+	}
+	files := []atomicfile.File{{Path: b.output, Write: object.WriteELF}}
+	if b.assembly {
+		files[0].Write = object.WriteAssembly
+	}
+	if b.header != "" {
+		files = append(files, atomicfile.File{Path: b.header, Write: object.WriteHeader})
+	}
+	if base := strings.TrimSuffix(b.output, sysoSuffix); b.goPackage != "" {
+		files = append(files,
+			atomicfile.File{Path: base + ".go", Write: func(w io.Writer) error { return object.WriteGoStubs(w, b.goPackage) }},
+			atomicfile.File{Path: base + ".s", Write: object.WriteGoAssembly})
+	}
+	return writeFiles(files...)
+}

@@ -1,0 +1,3 @@
+module example.com/aot
+
+go 1.26.0

@@ -1,0 +1,56 @@
+package kiln
+
+import (
+	"github.com/kiln/kiln/asm"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/isel"
+	"github.com/kiln/kiln/lowering"
+)
+
+// plainPipeline is the pipeline without the passes that are there for speed.
+var plainPipeline = []string{
+	"insert-checks",
+	"inline",
+	"symbol-dce",
+	"linalg-generalize-named-ops",
+	"canonicalize",
+	"one-shot-bufferize",
+	"results-to-arguments",
+	"canonicalize",
+	"convert-linalg-to-loops",
+	"buffer-deallocation",
+	"plan-workspace",
+	"lower-affine",
+	"convert-to-machine",
+	"optimize-loops",
+	"convert-scf-to-cf",
+}
+
+// generate lowers a program, which it consumes, and encodes it.
+func (s *settings) generate(program *ir.Op, config lowering.Config) (*lowering.Program, *asm.Program, error) {
+	config.StrictFP, config.Unchecked = s.strictFP, s.unchecked
+	config.Attach(program.Context())
+	steps, err := s.steps()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := (ir.PassManager{}).Run(program, steps...); err != nil {
+		return nil, nil, err
+	}
+	compiled, err := isel.Compile(program, config.Target)
+	if err != nil {
+		return nil, nil, err
+	}
+	return lowering.ProgramOf(program), compiled.Program, nil
+}
+
+func (s *settings) steps() (steps []ir.Step, err error) {
+	if !s.plainLoops {
+		return pipelineSteps(), nil
+	}
+	steps = make([]ir.Step, len(plainPipeline))
+	for i := 0; i < len(steps) && err == nil; i++ {
+		steps[i].Pass, err = lowering.Lookup(plainPipeline[i])
+	}
+	return steps, err
+}
