@@ -19,6 +19,9 @@ type convention struct {
 	copy  func(class asm.Class, dst, src asm.Reg, size int) asm.Inst
 	load  func(class asm.Class, dst asm.Reg, src asm.Mem, size int) asm.Inst
 	store func(class asm.Class, dst asm.Mem, src asm.Reg, size int) asm.Inst
+
+	// finish, unless nil, has a last look at each selected function.
+	finish func(f *asm.Func)
 }
 
 // argumentPlacer hands out the places of a call's arguments, in order.

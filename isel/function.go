@@ -32,6 +32,9 @@ func (s *selector) selectFunction(function *ir.Op, f *asm.Func) error {
 		entry.Insts = append(s.entry, entry.Insts...)
 	}
 	s.replacePlaceholders()
+	if s.convention.finish != nil {
+		s.convention.finish(f)
+	}
 	return nil
 }
 

@@ -51,6 +51,7 @@ func CompileChecked(module *ir.Op, target machine.Target) (*Compiled, error) {
 // backends gives each architecture's rules.
 var backends = map[machine.Arch]func(s *selector) (rules, *convention){
 	machine.AMD64: newX86,
+	machine.ARM64: newNEON,
 }
 
 func compile(module *ir.Op, target machine.Target, allocate func(*asm.Arch, *asm.Func) error) (*Compiled, error) {

@@ -3,7 +3,7 @@ package arm64
 import "github.com/kiln/kiln/asm"
 
 // expand emits an instruction of the function, as several if it does not fit one
-// word. None of the extra ones changes the flags.
+// word. Except in firstLanes, none of the extra ones changes the flags.
 func (e *emitter) expand(in *asm.Inst) {
 	dst := in.Regs[0]
 	switch m := e.frame.resolve(in.Mem); {
@@ -20,6 +20,8 @@ func (e *emitter) expand(in *asm.Inst) {
 		e.symbol(dst, in.Sym, m.Disp)
 	case in.Form == Address:
 		e.offset(dst, m.Base, int64(m.Disp))
+	case in.Form == LoadFirst || in.Form == StoreFirst:
+		e.firstLanes(in, m)
 	case m.Base == asm.NoReg:
 		e.emit(*in)
 	default:
@@ -29,6 +31,36 @@ func (e *emitter) expand(in *asm.Inst) {
 			access.Mem.Base, access.Mem.Disp = scratch, 0
 			e.emit(access)
 		}
+	}
+}
+
+// firstLanes moves a whole vector if the count allows, which it does on all but
+// the last trip of a loop, and otherwise one lane after another.
+func (e *emitter) firstLanes(in *asm.Inst, m asm.Mem) {
+	vector, count, at := in.Regs[0], in.Regs[1], asm.Mem{Base: scratch}
+	size := int(in.Imm) << in.Aux
+	whole, oneLane, clears := Store(asm.Vector, at, vector, size), ST1Lane, int64(0)
+	if in.Form == LoadFirst {
+		whole, oneLane, clears = Load(asm.Vector, vector, at, size), LD1Lane, 1
+	}
+	const perLane = 4 // words, but for the first lane, which needs no step
+	toEnd := perLane*(in.Imm-1) - 1
+
+	e.offset(scratch, m.Base, int64(m.Disp))
+	e.emit(asm.Inst{Form: CMPImm, Regs: asm.Regs{count}, Aux: D, Imm: in.Imm})
+	e.skip(asm.Inst{Form: BranchIf, Cond: LT}, 2)
+	e.emit(whole)
+	e.skip(asm.Inst{Form: Jump}, clears+toEnd)
+	if clears > 0 {
+		e.splat(vector, D, 0)
+	}
+	for lane := range in.Imm - 1 {
+		if lane > 0 {
+			e.offset(scratch, scratch, 1<<in.Aux)
+		}
+		e.emit(asm.Inst{Form: CMPImm, Regs: asm.Regs{count}, Aux: D, Imm: lane})
+		e.skip(asm.Inst{Form: BranchIf, Cond: LE}, toEnd-perLane*lane-2)
+		e.emit(asm.Inst{Form: oneLane, Regs: asm.Regs{vector, vector}, Aux: in.Aux, Imm: lane, Mem: at})
 	}
 }
 

@@ -59,7 +59,7 @@ var (
 // BranchNonZero test a register. The encoder adds the targets.
 var (
 	Jump          = def("b", bare, unsized, 0x14000000, asm.IsJump)
-	BranchIf      = def("b.", bare, unsized, 0x54000000, asm.IsBranch)
+	BranchIf      = def("b.", newShape("<branchCond>"), unsized, 0x54000000, asm.IsBranch)
 	BranchZero    = def("cbz", newShape("<Rd>,"), sf, 0x34000000, asm.IsBranch)
 	BranchNonZero = def("cbnz", newShape("<Rd>,"), sf, 0x35000000, asm.IsBranch)
 	BL            = def("bl", newShape("<symbol>"), unsized, 0x94000000, asm.IsCall)
@@ -264,4 +264,10 @@ var (
 	Literal = &asm.Form{Name: "literal", Operands: vecUnary.operands[:1], Flags: asm.Remat}
 	// Address computes Inst.Mem, which has no index.
 	Address = &asm.Form{Name: "address", Operands: intWide.operands, Flags: asm.Remat}
+
+	// LoadFirst reads as many of Inst.Imm lanes as a general register says, and
+	// zeroes the others. It changes the flags. Inst.Mem has no index.
+	LoadFirst = &asm.Form{Name: "load_first", Operands: []asm.Operand{asm.Writes(asm.Vector), asm.Reads(asm.GPR)}}
+	// StoreFirst is the counterpart of LoadFirst.
+	StoreFirst = &asm.Form{Name: "store_first", Operands: []asm.Operand{asm.Reads(asm.Vector), asm.Reads(asm.GPR)}}
 )

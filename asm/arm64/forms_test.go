@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"math/bits"
 	"math/rand/v2"
@@ -101,7 +100,7 @@ func samples(t *testing.T) (insts []asm.Inst) {
 			if r := &table[i]; r.sizing.allowed>>size&1 != 0 && !r.Is(asm.IsJump|asm.IsBranch) {
 				found, want := 0, 4+30*len(r.shape.immediates)
 				for try := 0; try < 5000 && found < want; try++ {
-					if in := sample(rng, r, size); Fits(&in) {
+					if in := sample(rng, r, size); Fits(in) {
 						insts, found = append(insts, in), found+1
 					}
 				}
@@ -162,8 +161,8 @@ func TestBitmasks(t *testing.T) {
 	for mask := range masks {
 		for flip := range 65 {
 			x := mask ^ 1<<flip
-			if Fits(&asm.Inst{Form: ANDImm, Aux: D, Imm: int64(x)}) != masks[x] {
-				t.Fatal(fmt.Sprintf("%#x", x), masks[x])
+			if Fits(asm.Inst{Form: ANDImm, Aux: D, Imm: int64(x)}) != masks[x] {
+				t.Fatalf("%#x is a mask: %v", x, masks[x])
 			}
 		}
 	}

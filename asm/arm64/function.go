@@ -79,15 +79,7 @@ func emitFunc(f *asm.Func, listing bool) *emitter {
 		e = emitBlocks(f, listing, e.far)
 	}
 	for _, j := range e.jumps {
-		distance := int64(e.starts[j.to] - j.at)
-		field := signed(distance, 2, 26, 0)
-		if j.conditional {
-			field = signed(distance, 2, 19, 5)
-		}
-		if field == misfit {
-			e.err = errors.New("the function is too large for a jump to cross it")
-		}
-		binary.LittleEndian.PutUint32(e.code[j.at:], binary.LittleEndian.Uint32(e.code[j.at:])|field)
+		e.aim(j.at, j.conditional, int64(e.starts[j.to]-j.at))
 	}
 	return e
 }
@@ -156,8 +148,7 @@ func (e *emitter) branch(b *asm.Block, in asm.Inst) {
 		in, taken, otherwise = negated(in), otherwise, taken
 	}
 	if e.far[b.ID] {
-		const overJump = 2 << 5
-		e.emitBranch(negated(in), overJump, ".+8")
+		e.skip(negated(in), 1)
 		in = asm.Inst{Form: Jump}
 	}
 	e.transfer(in, b, taken)
@@ -179,24 +170,30 @@ func negated(in asm.Inst) asm.Inst {
 // transfer emits a jump or a branch whose distance is filled in later.
 func (e *emitter) transfer(in asm.Inst, from, to *asm.Block) {
 	e.jumps = append(e.jumps, jump{e.here(), from.ID, to.ID, in.Form != Jump})
-	label := ""
-	if e.listing {
-		label = e.f.Label(to)
+	if e.emit(in); e.listing {
+		e.text = fmt.Appendf(e.text[:len(e.text)-1], " %s\n", e.f.Label(to))
 	}
-	e.emitBranch(in, 0, label)
 }
 
-func (e *emitter) emitBranch(in asm.Inst, distance uint32, label string) {
-	e.emit(in)
-	if in.Form == BranchIf {
-		distance |= uint32(in.Cond)
+// skip emits a jump or a branch over the next few words.
+func (e *emitter) skip(in asm.Inst, words int64) {
+	at, distance := e.here(), (1+words)*wordSize
+	if e.emit(in); e.listing {
+		e.text = fmt.Appendf(e.text[:len(e.text)-1], " .+%d\n", distance)
 	}
-	if e.err == nil {
-		e.code[len(e.code)-wordSize] |= byte(distance)
+	e.aim(at, in.Form != Jump, distance)
+}
+
+// aim fills in the distance of a jump or a branch.
+func (e *emitter) aim(at int32, conditional bool, distance int64) {
+	field := signed(distance, 2, 26, 0)
+	if conditional {
+		field = signed(distance, 2, 19, 5)
 	}
-	if e.listing {
-		e.text = fmt.Appendf(e.text[:len(e.text)-1], " %s\n", label)
+	if field == misfit {
+		e.err = errors.New("the function is too large for a jump to cross it")
 	}
+	binary.LittleEndian.PutUint32(e.code[at:], binary.LittleEndian.Uint32(e.code[at:])|field)
 }
 
 // emit adds an instruction that must fit one word.

@@ -41,6 +41,8 @@ func TestFramesAndLargeOffsets(t *testing.T) {
 			{Form: Address, Regs: asm.Regs{X0}, Mem: asm.Mem{Slot: last}},
 			{Form: Address, Regs: asm.Regs{X0}, Sym: table, Mem: asm.Mem{Disp: 4}},
 			{Form: Literal, Regs: asm.Regs{V0}, Sym: table},
+			{Form: LoadFirst, Regs: asm.Regs{V0, X0}, Aux: S, Imm: 4, Mem: asm.Mem{Slot: last}},
+			{Form: StoreFirst, Regs: asm.Regs{V0, X0}, Aux: D, Imm: 2, Mem: asm.Mem{Base: X0}},
 			{Form: BL, Sym: callee}, {Form: RET},
 		}
 	}

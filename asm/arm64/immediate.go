@@ -26,6 +26,7 @@ var immediates = [...]immediate{
 	{"left", encodeLeft, formatNumber},
 	{"right", func(in *asm.Inst) uint32 { return unsigned(in.Imm, width(in), 16) | uint32(width(in)-1)<<10 }, formatNumber},
 	{"cond", func(in *asm.Inst) uint32 { return uint32(in.Cond) << 12 }, formatCond},
+	{"branchCond", func(in *asm.Inst) uint32 { return uint32(in.Cond) }, formatCond},
 	{"notCond", func(in *asm.Inst) uint32 { return uint32(in.Cond^1) << 12 }, formatCond},
 	// These two shift Inst.Imm left by Inst.Cond bits.
 	{"wide", func(in *asm.Inst) uint32 { return unsigned(in.Imm, 1<<16, 5) | uint32(in.Cond/16)<<21 }, formatShifted},

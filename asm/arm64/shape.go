@@ -180,7 +180,10 @@ func encode(in *asm.Inst) (word uint32, ok bool) {
 }
 
 // Fits reports whether one word can hold the instruction's size and immediates.
-func Fits(in *asm.Inst) bool {
-	_, ok := encode(in)
+func Fits(in asm.Inst) bool {
+	if in.Form.Encoding == nil {
+		return false
+	}
+	_, ok := encode(&in)
 	return ok
 }

@@ -9,15 +9,12 @@ import (
 // appendInstText spells an instruction that fits one word, but for a branch's target.
 func appendInstText(text []byte, in *asm.Inst) []byte {
 	sh := rowOf(in).shape
-	switch {
-	case in.Form == VORR && in.Regs[1] == in.Regs[2]:
+	if in.Form == VORR && in.Regs[1] == in.Regs[2] {
 		text, sh = append(text, "mov"...), vecUnary
-	case in.Form == BranchIf:
-		text = append(text, in.Form.Name+formatCond(in)...)
-	default:
+	} else {
 		text = append(text, in.Form.Name...)
 	}
-	if sh.text != "" {
+	if sh.text != "" && in.Form != BranchIf {
 		text = append(text, ' ')
 	}
 	registers, immediates := sh.registers, sh.immediates

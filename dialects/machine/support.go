@@ -26,8 +26,6 @@ func (t Target) Supports(code Opcode, typ *ir.Type) bool {
 		return t.SDOT
 	case DotU8I8:
 		return t.VNNI
-	case MaskedLoad, MaskedStore:
-		return t.MaskedMemory
 	}
 	return true
 }
@@ -35,5 +33,5 @@ func (t Target) Supports(code Opcode, typ *ir.Type) bool {
 // SupportsMasked reports whether instruction selection takes masked loads and
 // stores of the memory type. A constant count of lanes is always supported.
 func (t Target) SupportsMasked(m Memory) bool {
-	return t.MaskRegisters || t.MaskedMemory && m == Native
+	return t.MaskRegisters || t.Arch == ARM64 || m == Native
 }
