@@ -26,7 +26,13 @@ func (p *parser) AffineMap() *ir.AffineMap {
 
 func (p *parser) AffineOperands(open, close string) (*ir.AffineMap, []*ir.Value) {
 	a := &affineParser{parser: p, overValues: true}
-	m := a.results(open, close)
+	var m *ir.AffineMap
+	if open == "" {
+		e := a.sum()
+		m = &ir.AffineMap{Dims: len(a.dims), Symbols: len(a.symbols), Results: []*ir.AffineExpr{e}}
+	} else {
+		m = a.results(open, close)
+	}
 	return m, p.ResolveAll(slices.Concat(a.dims, a.symbols), ir.Index)
 }
 

@@ -53,6 +53,7 @@ type Parser interface {
 	AffineMap() *AffineMap
 	// AffineOperands reads expressions over values between open and close, such
 	// as [%i + 1, symbol(%n)]. It returns their map and its index operands, dimensions first.
+	// If open is empty it reads one expression.
 	AffineOperands(open, close string) (*AffineMap, []*Value)
 
 	// Operand reads %name or %name#1.

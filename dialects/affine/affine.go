@@ -10,11 +10,21 @@ var Dialect = &ir.Dialect{Name: "affine", Summary: "Index arithmetic, loops and 
 
 // The ops.
 var (
-	Apply, Min, Max *ir.OpDef
+	Apply, Min, Max, LinearizeIndex, DelinearizeIndex *ir.OpDef
+
+	For, If, Parallel, Yield *ir.OpDef
+
+	Load, Store, VectorLoad, VectorStore, Prefetch *ir.OpDef
 )
 
 func init() {
 	defineApply()
+	defineLinearize()
+	defineYield()
+	defineFor()
+	defineIf()
+	defineParallel()
+	defineAccesses()
 }
 
 const mapAttr = "map"

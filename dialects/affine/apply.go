@@ -149,6 +149,10 @@ func defineMapOp(name, summary string) *ir.OpDef {
 		},
 		Verify:       verifyMapOp,
 		Canonicalize: canonicalizeMapOp,
+		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
+			return []*ir.Value{Value(b, Bound{MapOf(op), op.Operands(), op.Def == Max}.expand(b))}, true
+		},
+		Implements: meaning(runMapOp),
 	})
 }
 

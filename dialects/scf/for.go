@@ -165,6 +165,7 @@ func defineFor() {
 		Print:        printFor,
 		Verify:       verifyFor,
 		Canonicalize: canonicalizeFor,
+		Implements:   meaning(runFor),
 	})
 }
 

@@ -76,14 +76,14 @@ func defineForall() {
 		Traits:  ir.RecursiveEffects | ir.Terminator | ir.NoTerminator,
 		Parse: func(p ir.Parser, s *ir.State) {
 			s.Regions = append(s.Regions, p.Region())
-			ensureBlock(p, s.Regions[0])
 			p.AttrDict(s)
 		},
 		Print: func(p *ir.Printer, op *ir.Op) {
 			printRegion(p, " ", op.Region(0))
 			p.AttrDict(op)
 		},
-		Verify: verifyInParallel,
+		Verify:     verifyInParallel,
+		Implements: meaning(runInParallel),
 	})
 	Forall = Dialect.Op(ir.OpDef{
 		Name:    "scf.forall",
@@ -99,19 +99,14 @@ func defineForall() {
 			{Name: boundAttrs[2], Is: ir.IntsKind(ir.I64)},
 			{Name: "mapping", Is: ir.ArrayKind, Optional: true},
 		},
-		Regions: []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: InParallel}},
-		Traits:  ir.RecursiveEffects | ir.Loop,
-		Parse:   parseForall,
-		Print:   printForall,
-		Verify:  verifyForall,
-		Lower:   lowerForall,
+		Regions:    []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: InParallel}},
+		Traits:     ir.RecursiveEffects | ir.Loop,
+		Parse:      parseForall,
+		Print:      printForall,
+		Verify:     verifyForall,
+		Lower:      lowerForall,
+		Implements: meaning(runForall),
 	})
-}
-
-func ensureBlock(p ir.Parser, region *ir.Region) {
-	if region.Entry() == nil {
-		region.Append(p.Context().NewBlock())
-	}
 }
 
 func parseForall(p ir.Parser, s *ir.State) {
@@ -130,11 +125,7 @@ func parseForall(p ir.Parser, s *ir.State) {
 	}
 	shared, outputs := ParseCarried(p, s, "shared_outs")
 	s.AddGroup(outputs...)
-	body := p.Region(append(ivs, shared...)...)
-	if block := body.Entry(); block != nil && block.Last() != nil && block.Last().Def == InParallel {
-		ensureBlock(p, block.Last().Region(0))
-	}
-	s.Regions = append(s.Regions, body)
+	s.Regions = append(s.Regions, p.Region(append(ivs, shared...)...))
 	p.AttrDict(s)
 }
 

@@ -58,6 +58,7 @@ func defineIf() {
 			}
 			return dropBranchResults(op)
 		},
+		Implements: meaning(runIf),
 	})
 }
 
@@ -125,5 +126,6 @@ func defineExecuteRegion() {
 		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
 			return len(op.Region(0).Blocks()) == 1 && op.Body().Last().Def == Yield && op.Attr(noInline) == nil && TakeBranch(b, op, 0)
 		},
+		Implements: meaning(runExecuteRegion),
 	})
 }

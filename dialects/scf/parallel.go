@@ -42,16 +42,17 @@ func defineParallel() {
 		Verify:   verifyReduce,
 	})
 	Parallel = Dialect.Op(ir.OpDef{
-		Name:     "scf.parallel",
-		Summary:  "Runs its body for each point of a grid in any order, and reduces what the iterations give.",
-		Operands: []ir.Port{indexGroup("lowerBound"), indexGroup("upperBound"), indexGroup("step"), {Name: "initVals", Variadic: true}},
-		Results:  anyResults,
-		Regions:  []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: Reduce}},
-		Traits:   ir.RecursiveEffects | ir.Loop,
-		Parse:    parseParallel,
-		Print:    printParallel,
-		Verify:   verifyParallel,
-		Lower:    lowerParallel,
+		Name:       "scf.parallel",
+		Summary:    "Runs its body for each point of a grid in any order, and reduces what the iterations give.",
+		Operands:   []ir.Port{indexGroup("lowerBound"), indexGroup("upperBound"), indexGroup("step"), {Name: "initVals", Variadic: true}},
+		Results:    anyResults,
+		Regions:    []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: Reduce}},
+		Traits:     ir.RecursiveEffects | ir.Loop,
+		Parse:      parseParallel,
+		Print:      printParallel,
+		Verify:     verifyParallel,
+		Lower:      lowerParallel,
+		Implements: meaning(runParallel),
 	})
 }
 

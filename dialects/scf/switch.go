@@ -23,8 +23,9 @@ func defineIndexSwitch() {
 		Operands: []ir.Port{{Name: "arg", Is: machineIndex}},
 		Results:  anyResults,
 		Attrs:    []ir.AttrSpec{{Name: casesAttr, Is: ir.IntsKind(ir.I64)}},
+		// The regions name no terminator, since MLIR lets only the default leave it out.
 		Regions: []ir.RegionSpec{
-			{Name: "default", SingleBlock: true, Terminator: Yield},
+			{Name: "default", SingleBlock: true},
 			{Name: "case", SingleBlock: true, Variadic: true},
 		},
 		Traits: ir.RecursiveEffects,
@@ -37,6 +38,7 @@ func defineIndexSwitch() {
 			}
 			return dropBranchResults(op)
 		},
+		Implements: meaning(runIndexSwitch),
 	})
 }
 
@@ -58,6 +60,9 @@ func parseIndexSwitch(p ir.Parser, s *ir.State) {
 	}
 	p.Expect("default")
 	s.Regions[0] = p.Region()
+	if block := s.Regions[0].Entry(); block != nil && (block.Last() == nil || !block.Last().Has(ir.Terminator)) {
+		ir.AtEnd(block, p.Loc()).Op(Yield)
+	}
 	s.SetAttr(casesAttr, ir.Ints(cases...))
 }
 

@@ -48,6 +48,7 @@ func defineWhile() {
 			op.ReplaceWith(b.Inline(op.Body(), op.Operands()...)[1:]...)
 			return true
 		},
+		Implements: meaning(runWhile),
 	})
 }
 

@@ -1,7 +1,11 @@
-// Package loops is one stage of the pipeline.
+// Package loops lowers and optimizes structured control flow: affine ops become scf, the loops
+// over machine ops are tuned, and scf becomes blocks and branches.
 package loops
 
 import "github.com/kiln/kiln/ir"
 
 // Passes lists the package's passes.
-var Passes []*ir.Pass
+var Passes = []*ir.Pass{
+	{Name: "lower-affine", Summary: "Turns affine ops into scf, arith and memref ops.", Run: lowerAffine},
+	{Name: "convert-scf-to-cf", Summary: "Turns structured control flow into blocks and branches.", Run: convertToBranches},
+}

@@ -1,0 +1,106 @@
+package affine
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/ir"
+)
+
+// Bound is the least of the results of a map, or the greatest.
+type Bound struct {
+	Map      *ir.AffineMap
+	Inputs   []*ir.Value
+	Greatest bool
+}
+
+func (bound Bound) expand(b *ir.Builder) ir.Size {
+	pick := arith.Min
+	if bound.Greatest {
+		pick = arith.Max
+	}
+	results := Expand(b, bound.Map, bound.Inputs)
+	for _, next := range results[1:] {
+		results[0] = pick(b, results[0], next)
+	}
+	return results[0]
+}
+
+// constant returns the bound if it is a constant.
+func (bound Bound) constant() (value int64, ok bool) {
+	first := bound.Map.Results[0]
+	return first.Value, len(bound.Map.Results) == 1 && first.Kind == ir.AffineConst
+}
+
+// simplified returns the bound composed with what defines its inputs, and whether that differs.
+func (bound Bound) simplified() (Bound, bool) {
+	def := Min
+	if bound.Greatest {
+		def = Max
+	}
+	m, inputs := compose(bound.Map, Sizes(bound.Inputs), def)
+	if m.Dims == 1 && m.IsIdentity() && inputs[0].Block().Parent().Has(ir.Isolated) {
+		m = symbolMap // a value from a function's top level is a symbol, and as one has a short spelling
+	}
+	return Bound{m, inputs, bound.Greatest}, !m.Equal(bound.Map) || !slices.Equal(inputs, bound.Inputs)
+}
+
+// Expand computes the results of a map with arith ops.
+func Expand(b *ir.Builder, m *ir.AffineMap, inputs []*ir.Value) []ir.Size {
+	results := make([]ir.Size, len(m.Results))
+	for i, e := range m.Results {
+		results[i] = expand(b, e, m.Dims, inputs)
+	}
+	return results
+}
+
+func expand(b *ir.Builder, e *ir.AffineExpr, dims int, inputs []*ir.Value) ir.Size {
+	switch {
+	case e.Kind == ir.AffineConst:
+		return ir.StaticSize(e.Value)
+	case e.Left == nil:
+		return ir.SizeOf(inputs[input(e, dims)])
+	}
+	x := expand(b, e.Left, dims, inputs)
+	if negated := e.Right; e.Kind == ir.AffineAdd && negated.Kind == ir.AffineMul && negated.Right.Equal(minusOne) {
+		return arith.Sub(b, x, expand(b, negated.Left, dims, inputs))
+	}
+	return arithOperator(b, e.Kind, x, expand(b, e.Right, dims, inputs))
+}
+
+func arithOperator(b *ir.Builder, kind ir.AffineKind, x, y ir.Size) ir.Size {
+	switch kind {
+	case ir.AffineAdd:
+		return arith.Add(b, x, y)
+	case ir.AffineMul:
+		return arith.Mul(b, x, y)
+	}
+	return divide(b, kind, x, y)
+}
+
+var minusOne = ir.ConstExpr(-1)
+
+// divide expands floordiv, ceildiv or mod. Those are defined only for a positive divisor, but
+// an affine op may be moved ahead of the check for that, so what it becomes must not trap.
+func divide(b *ir.Builder, kind ir.AffineKind, x, y ir.Size) ir.Size {
+	apply := func(def *ir.OpDef, x, y ir.Size) ir.Size { return ir.SizeOf(b.Value(def, Value(b, x), Value(b, y))) }
+	y = arith.Max(b, y, ir.StaticSize(1))
+	if y.IsStatic() && y.Const&(y.Const-1) == 0 {
+		mask := ir.StaticSize(y.Const - 1)
+		switch kind {
+		case ir.AffineMod:
+			return apply(arith.AndI, x, mask)
+		case ir.AffineCeilDiv:
+			x = arith.Add(b, x, mask)
+		}
+		return apply(arith.ShRSI, x, ir.StaticSize(int64(bits.TrailingZeros64(uint64(y.Const)))))
+	}
+	switch kind {
+	case ir.AffineCeilDiv:
+		return apply(arith.CeilDivSI, x, y)
+	case ir.AffineMod:
+		return arith.Sub(b, x, arith.Mul(b, apply(arith.FloorDivSI, x, y), y))
+	}
+	return apply(arith.FloorDivSI, x, y)
+}
