@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
@@ -22,6 +24,11 @@ import (
 func convertToBranches(module *ir.Op, _ ir.Options) error {
 	c := converter{arithmetic: arithmeticOf(module)}
 	c.nested(module)
+	if _, isMachine := c.arithmetic.(machineArithmetic); isMachine && c.err == nil {
+		for _, function := range fn.Funcs(module) {
+			machine.ExpandExits(function)
+		}
+	}
 	return c.err
 }
 
