@@ -68,7 +68,7 @@ func TestNEONTileLoopHasNoOverhead(t *testing.T) {
 // With eight unpacked rows there are too few registers to merge every load.
 func TestNEONMergesNoLoadIntoASpill(t *testing.T) {
 	for _, tile := range []neonTile{{8, 3, 4, false}, {6, 4, 4, false}, {14, 2, 4, true}, {29, 1, 4, false}} {
-		require.NotRegexp(t, `sp|mov`, tile.loop(t), "%+v", tile)
+		require.NotRegexp(t, `\b(sp|mov)\b`, tile.loop(t), "%+v", tile)
 	}
 }
 

@@ -25,13 +25,22 @@ func (e *emitter) expand(in *asm.Inst) {
 	case m.Base == asm.NoReg:
 		e.emit(*in)
 	default:
-		access := *in
-		if access.Mem = m; !e.try(access) {
-			e.offset(scratch, m.Base, int64(m.Disp))
-			access.Mem.Base, access.Mem.Disp = scratch, 0
-			e.emit(access)
-		}
+		e.access(*in, m)
 	}
+}
+
+// access emits a load or a store. Of a displacement that is too large it keeps
+// the low twelve bits if it can, since one ADD then takes care of the next twelve.
+func (e *emitter) access(in asm.Inst, m asm.Mem) {
+	if in.Mem = m; e.try(in) {
+		return
+	}
+	in.Mem.Base, in.Mem.Disp = scratch, m.Disp&0xfff
+	if !e.fits(in) {
+		in.Mem.Disp = 0
+	}
+	e.offset(scratch, m.Base, int64(m.Disp-in.Mem.Disp))
+	e.emit(in)
 }
 
 // firstLanes moves a whole vector if the count allows, which it does on all but

@@ -206,6 +206,13 @@ func (e *emitter) emit(in asm.Inst) {
 	}
 }
 
+// fits is Fits without a copy on the heap.
+func (e *emitter) fits(in asm.Inst) bool {
+	e.current = in
+	_, ok := encode(&e.current)
+	return ok
+}
+
 // try adds an instruction if it fits one word.
 func (e *emitter) try(in asm.Inst) bool {
 	e.current = in

@@ -50,7 +50,7 @@ func TestFramesAndLargeOffsets(t *testing.T) {
 	require.Contains(t, text, "\tstp x19, x20, [sp, #-16]!\n\tstr x27, [sp, #-16]!\n\tstp d8, d9, [sp, #-16]!\n\tstr d15, [sp, #-16]!\n")
 	require.Contains(t, text, "\tldr x0, [x29, #24]\n")
 	require.Contains(t, text, "\tand sp, x16, #0xffffffffffffffc0\n")
-	require.Contains(t, text, "\tmovz x16, #48\n\tmovk x16, #256, lsl #16\n\tadd x16, sp, x16, uxtx\n\tstr q0, [x16]\n")
+	require.Contains(t, text, "\tmovz x16, #256, lsl #16\n\tadd x16, sp, x16, uxtx\n\tstr q0, [x16, #48]\n")
 	require.Contains(t, p.Funcs[0].Unwind, asm.UnwindStep{Offset: 24, Kind: asm.SavedAt, Reg: 64 + 15, Value: -80})
 }
 
