@@ -128,7 +128,14 @@ func SetAddress(op *ir.Op, base, index *ir.Value, disp int64) {
 		operands = append(operands, index)
 	}
 	op.SetOperands(operands...)
-	op.SetAttr("disp", optionalInt("disp", disp).Value)
+	SetDisplacement(op, disp)
+}
+
+// SetDisplacement changes only the constant part of an address.
+func SetDisplacement(op *ir.Op, disp int64) {
+	if disp != op.IntAttr("disp") {
+		op.SetAttr("disp", optionalInt("disp", disp).Value)
+	}
 }
 
 // create makes the op, with a value to store or a type to load if either is given.

@@ -66,8 +66,16 @@ func (machineArithmetic) equals(b *ir.Builder, x *ir.Value, constant int64) *ir.
 	return machine.Compare(b, machine.EQ, x, machine.Int(b, x.Type(), constant))
 }
 
-// noWrapAttr on an scf.for promises that adding the step to the induction variable never overflows.
-const noWrapAttr = "kiln.no_wrap"
+// What optimize-loops knows of an scf.for, and its bounds no longer show.
+const (
+	noWrapAttr  = "kiln.no_wrap" // adding the step to the induction variable never overflows
+	enteredAttr = "kiln.entered" // there is at least one iteration
+)
+
+func isEntered(l scf.ForOp) bool {
+	trips, known := l.TripCount()
+	return known && trips > 0 || l.Attr(enteredAttr) != nil
+}
 
 // With a 64-bit induction variable, a start and a step this small cannot reach an overflow in a machine's lifetime.
 const smallStart, smallStep = 1 << 48, 1 << 12

@@ -154,11 +154,11 @@ func wanted(op *ir.Op, values []*ir.Value) (kept []*ir.Value) {
 
 func (c *converter) forLoop(b *ir.Builder, op *ir.Op) (*ir.Block, []*ir.Value) {
 	l := scf.ForOp{Op: op}
-	trips, _ := l.TripCount()
+	entered := isEntered(l)
 	body, iv, first := op.Body(), l.IV(), append([]*ir.Value{l.Lower()}, l.Inits()...)
 	var exit *ir.Block
 	var results, passed []*ir.Value
-	if trips > 0 {
+	if entered {
 		exit = op.Context().NewBlock()
 		cf.BuildBr(b, body, first...)
 	} else {
@@ -166,7 +166,7 @@ func (c *converter) forLoop(b *ir.Builder, op *ir.Op) (*ir.Block, []*ir.Value) {
 		cf.BuildCondBr(b, c.less(b, l.Lower(), l.Upper(), l.IsUnsigned()), body, first, exit, wanted(op, l.Inits()))
 	}
 	b, yielded := leave(c.add(op.Region(0).TakeBlocks()[0]))
-	if trips > 0 {
+	if entered {
 		results = yielded
 	} else {
 		passed = wanted(op, yielded)

@@ -1,0 +1,221 @@
+package loops
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/ir"
+)
+
+// A stream is the accesses of a loop whose addresses are a base, plus the induction
+// variable times one stride, plus a displacement. Bases and stride are invariant.
+type stream struct {
+	stride   polynomial
+	bases    []polynomial
+	accesses []streamAccess
+}
+
+type streamAccess struct {
+	op           *ir.Op
+	base         int
+	displacement int64
+}
+
+// A cursor is a pointer or an index that equals origin + iv*stride in every iteration.
+type cursor struct {
+	origin, stride polynomial
+	// value stands for the cursor until it is settled how the loop computes it.
+	value *ir.Value
+	// isScaledIV says that an address can compute the cursor from the induction variable for free.
+	isScaledIV bool
+}
+
+// The bounds on what one loop keeps in registers. Beyond them an address is computed where it is used.
+const maxStreams, maxBases = 8, 24
+
+// reduce replaces the multiplications in a loop's addresses by additions, and unrolls the loop.
+//
+//	scf.for %k = %c0 to %n step %c1 {           scf.for %k = … iter_args(%p = %b) {
+//	  machine.load %a[%k * 4]                     machine.load %a[%k * 4]
+//	  machine.load %a[(%s + %k) * 4]       =>     machine.load %row1[%k * 4]
+//	  machine.load %b[%k * 64]                    machine.load %p
+//	  machine.load %b[%k * 64 + 32]               machine.load %p + 32
+//	}                                             scf.yield (%p + 64)
+//	                                            }
+//
+// A stream with one base gets a pointer. One with several gets an index that they
+// share, if the target has such addresses, so that one addition serves them all.
+func (a *addresser) reduce(l scf.ForOp, sums *summer) {
+	b, copies := ir.Before(l.Op), copiesOf(l)
+	var steady, varying []cursor // by whether their step is a constant
+	for _, s := range a.findStreams(l) {
+		if a.of(l.Step()).isConstant() && s.stride.isConstant() {
+			steady = append(steady, a.attach(b, s, sums)...)
+		} else {
+			varying = append(varying, a.attach(b, s, sums)...)
+		}
+	}
+	ir.EraseDead(l.Op)
+	countsOnly, step := !l.IV().IsUsed(), a.of(l.Step()).constant
+	l = a.carry(l, varying, sums)
+	replicate(l, copies, func(op *ir.Op, copy int64) { displace(op, steady, copy*step) })
+
+	carried := steady[:0]
+	for _, c := range steady {
+		if c.isScaledIV {
+			c.value.ReplaceUses(scale(ir.AtStart(l.Body(), l.Loc), l.IV(), c.stride.constant))
+			countsOnly = false
+		} else {
+			carried = append(carried, c)
+		}
+	}
+	counter := slices.IndexFunc(carried, func(c cursor) bool { return c.stride.constant > 0 })
+	if counter < 0 || !countsOnly || l.Find(mayLeave) != nil {
+		a.carry(l, carried, sums)
+		return
+	}
+	c := carried[counter]
+	a.countBy(a.carry(l, slices.Delete(carried, counter, counter+1), sums), c, sums)
+}
+
+// findStreams groups the accesses of a loop. It rebases those that belong to no stream.
+func (a *addresser) findStreams(l scf.ForOp) (streams []stream) {
+	var sums summer
+	l.Walk(func(op *ir.Op) {
+		if !machine.Code(op).IsAccess() {
+			return
+		}
+		address := a.address(op)
+		if origin, stride, ok := separate(address, l); ok {
+			i := slices.IndexFunc(streams, func(s stream) bool { return s.stride.equal(stride) })
+			if i < 0 && len(streams) < maxStreams {
+				i, streams = len(streams), append(streams, stream{stride: stride})
+			}
+			if base, displacement := a.split(origin); i >= 0 && streams[i].add(op, base, displacement) {
+				return
+			}
+		}
+		if op.Block() == l.Body() {
+			a.rebase(op, address, &sums)
+		}
+	})
+	return streams
+}
+
+func (s *stream) add(op *ir.Op, base polynomial, displacement int64) bool {
+	i := slices.IndexFunc(s.bases, base.equal)
+	if i < 0 {
+		if len(s.bases) == maxBases {
+			return false
+		}
+		i, s.bases = len(s.bases), append(s.bases, base)
+	}
+	s.accesses = append(s.accesses, streamAccess{op, i, displacement})
+	return true
+}
+
+// separate writes an address as origin + iv*stride, if both can be invariant in the loop.
+func separate(address polynomial, l scf.ForOp) (origin, stride polynomial, ok bool) {
+	origin = polynomial{make([]term, 0, len(address.terms)), address.constant}
+	for _, t := range address.terms {
+		at := slices.Index(t.factors[:], l.IV())
+		if at >= 0 {
+			t.factors[at] = nil
+		}
+		if slices.ContainsFunc(t.factors[:], func(v *ir.Value) bool { return v != nil && l.Defines(v) }) {
+			return origin, stride, false
+		}
+		if at >= 0 {
+			stride = stride.plusTerm(t)
+		} else {
+			origin.terms = append(origin.terms, t)
+		}
+	}
+	return origin, stride, true
+}
+
+// attach gives a stream its cursors, and makes its accesses use them. B inserts in front of the loop.
+func (a *addresser) attach(b *ir.Builder, s stream, sums *summer) (cursors []cursor) {
+	newCursor := func(origin polynomial) *ir.Value {
+		cursors = append(cursors, cursor{origin: origin, stride: s.stride, value: b.Context().Placeholder(ir.I64)})
+		return cursors[len(cursors)-1].value
+	}
+	var index *ir.Value
+	moves := !s.stride.equal(polynomial{})
+	if moves && a.indexed && len(s.bases) > 1 {
+		index = newCursor(polynomial{})
+		cursors[0].isScaledIV = s.stride.isConstant() && slices.Contains([]int64{1, 2, 4, 8}, s.stride.constant)
+	}
+	bases := make([]*ir.Value, len(s.bases))
+	for i, base := range s.bases {
+		if moves && index == nil {
+			bases[i] = newCursor(base)
+		} else {
+			bases[i] = sums.build(b, base)
+		}
+	}
+	for _, access := range s.accesses {
+		machine.SetAddress(access.op, bases[access.base], index, access.displacement)
+	}
+	return cursors
+}
+
+// displace moves an access that uses one of the cursors to where it is when the induction variable has grown by ahead.
+func displace(op *ir.Op, cursors []cursor, ahead int64) {
+	if !machine.Code(op).IsAccess() {
+		return
+	}
+	access := machine.AccessOf(op)
+	for _, c := range cursors {
+		if c.value == access.Base || c.value == access.Index {
+			machine.SetDisplacement(op, access.Disp+ahead*c.stride.constant)
+		}
+	}
+}
+
+// travel returns how far a cursor moves while the induction variable grows by v.
+func (a *addresser) travel(b *ir.Builder, c cursor, v *ir.Value, sums *summer) polynomial {
+	if product, ok := c.stride.times(a.of(v)); ok {
+		return product
+	}
+	return variable(machine.Build(b, machine.MulI, sums.build(b, c.stride), v))
+}
+
+// carry makes the loop carry each cursor, and advance it at the end of an iteration.
+func (a *addresser) carry(l scf.ForOp, cursors []cursor, sums *summer) scf.ForOp {
+	if len(cursors) == 0 {
+		return l
+	}
+	b := ir.Before(l.Op)
+	starts, steps := make([]*ir.Value, len(cursors)), make([]*ir.Value, len(cursors))
+	for i, c := range cursors {
+		starts[i] = sums.build(b, c.origin.plus(a.travel(b, c, l.Lower(), sums), 1))
+		steps[i] = sums.build(b, a.travel(b, c, l.Step(), sums))
+	}
+	return l.Carry(starts, func(b *ir.Builder, carried []*ir.Value) []*ir.Value {
+		for i, c := range cursors {
+			c.value.ReplaceUses(carried[i])
+			carried[i] = machine.Build(b, machine.AddI, carried[i], steps[i])
+		}
+		return carried
+	})
+}
+
+// countBy makes a cursor with a positive stride the induction variable of a loop that has no other use
+// for one. The loop runs to its end, so each value of the cursor lies within memory and none overflows.
+func (a *addresser) countBy(l scf.ForOp, c cursor, sums *summer) {
+	b, upper := ir.Before(l.Op), l.Upper()
+	if isEntered(l) {
+		l.SetAttr(enteredAttr, ir.UnitAttr{})
+	} else {
+		upper = machine.Build(b, machine.MaxSI, upper, l.Lower())
+	}
+	start := sums.build(b, c.origin.plus(a.travel(b, c, l.Lower(), sums), 1))
+	end := buildSum(b, start, a.of(upper).plus(a.of(l.Lower()), -1).scaled(c.stride.constant))
+	for i, bound := range [...]*ir.Value{start, end, scale(b, l.Step(), c.stride.constant)} {
+		l.SetOperand(i, bound)
+	}
+	l.SetAttr(noWrapAttr, ir.UnitAttr{})
+	c.value.ReplaceUses(l.IV())
+}
