@@ -4,6 +4,7 @@ package config
 import (
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/schedule"
 )
 
 // Config says what to compile for, and under which rules.
@@ -17,6 +18,8 @@ type Config struct {
 	Unchecked bool
 	// Object asks for the entry points of an object file, in place of the JIT's.
 	Object bool
+	// Schedule, if set, has the last word on the schedule of the nest at each position.
+	Schedule func(at ir.Loc, p *schedule.Problem, chosen schedule.Choice) (schedule.Choice, error)
 }
 
 var setting ir.Setting[*Config]

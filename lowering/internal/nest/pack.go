@@ -1,0 +1,201 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/config"
+	"github.com/kiln/kiln/lowering/schedule"
+)
+
+// packOperands copies the block of each packed operand to scratch memory, in the order in which the register tiles read it:
+//
+//	matmul(%a, %b)   =>   copy %b[k, n] to %p[n floordiv 16, k, n mod 16]; matmul(%a, %p)
+//
+// The copy is a nest like any other. It goes outside the cache loops that do not move
+// through the operand, which is legal because none of them writes to an input.
+func packOperands(b *ir.Builder, n *nest) bool {
+	operands, group := n.plan.Pack, n.plan.group
+	if len(operands) == 0 {
+		return false
+	}
+	p := n.edit()
+	p.Pack, p.group = nil, 1
+	for _, i := range operands {
+		anchor := n.op
+		for loop := anchor.Parent(); loop.Attr(blockAttr) != nil && !loop.Defines(n.stages[n.core].operands[i].value); loop = loop.Parent() {
+			anchor = loop
+		}
+		var scratch *ir.Value
+		if group > 1 {
+			scratch = n.packGroups(ir.Before(anchor), i, group)
+		} else {
+			scratch = n.pack(ir.Before(anchor), i)
+		}
+		memref.Dealloc(ir.After(anchor), scratch)
+	}
+	if group > 1 {
+		n.useDotProducts(b, group)
+	}
+	n.emit(b)
+	return true
+}
+
+// layout is the packed form of one operand, over the loops that move through it.
+type layout struct {
+	loops  []int // of the nest, in order
+	source operand
+	sizes  []ir.Size
+	index  *ir.AffineMap
+}
+
+// packedLayout puts the operand's loops in the nest's order. The vector loop is split
+// in two: whole panels go before the reductions, and the lanes of a panel last.
+func (n *nest) packedLayout(b *ir.Builder, o operand) layout {
+	var l layout
+	to := make([]*ir.AffineExpr, len(n.sizes))
+	var parallel, reductions, lanes []*ir.AffineExpr
+	for loop := range n.sizes {
+		dim := o.index.Position(loop)
+		if dim < 0 {
+			continue
+		}
+		to[loop] = ir.DimExpr(len(l.loops))
+		l.loops, l.sizes = append(l.loops, loop), append(l.sizes, memref.Dim(b, o.value, dim))
+		switch e, width := to[loop], n.plan.Tile[loop]; {
+		case loop >= n.parallel():
+			reductions = append(reductions, e)
+		case loop == n.plan.Vector && width > 1:
+			lanes = []*ir.AffineExpr{e.FloorDiv(width), e.Mod(width)}
+		default:
+			parallel = append(parallel, e)
+		}
+	}
+	if lanes != nil {
+		parallel, reductions = append(parallel, lanes[0]), append(reductions, lanes[1])
+	}
+	l.source = operand{o.value, o.index.Replace(to, nil, len(l.loops), 0)}
+	l.index = ir.Map(len(l.loops), append(parallel, reductions...)...)
+	return l
+}
+
+// shape returns the sizes of the packed buffer.
+func (l layout) shape(b *ir.Builder) []ir.Size {
+	shape := make([]ir.Size, len(l.index.Results))
+	for dim, e := range l.index.Results {
+		switch e.Kind {
+		case ir.AffineDim:
+			shape[dim] = l.sizes[e.Value]
+		case ir.AffineFloorDiv:
+			shape[dim] = affine.CeilDiv(b, l.sizes[e.Left.Value], ir.StaticSize(e.Right.Value))
+		default:
+			shape[dim] = ir.StaticSize(e.Right.Value)
+		}
+	}
+	return shape
+}
+
+// in returns the packed buffer as an operand of the nest.
+func (l layout) in(n *nest, buffer *ir.Value) operand {
+	return operand{buffer, l.index.Compose(ir.ProjectionMap(len(n.sizes), l.loops...))}
+}
+
+func (n *nest) pack(b *ir.Builder, i int) *ir.Value {
+	core := &n.stages[n.core]
+	l := n.packedLayout(b, core.operands[i])
+	conversions := core.conversions(i)
+	elem := core.body.Arg(i).Type()
+	if len(conversions) > 0 {
+		elem = conversions[len(conversions)-1].Result(0).Type()
+	}
+	scratch := allocBlock(b, elem, l.shape(b))
+	n.emitPacking(b, l, newStage(b, []operand{l.source, {scratch, l.index}}, func(b *ir.Builder, elements []*ir.Value) *ir.Value {
+		var m ir.Mapping
+		element := elements[0]
+		for _, op := range conversions {
+			m.Set(op.Operand(0), element)
+			element = b.Clone(op, &m).Result(0)
+		}
+		return element
+	}))
+	if core.operands[i] = l.in(n, scratch); len(conversions) > 0 {
+		// The nest's op is about to be replaced, so its body may be changed in place.
+		core.body.Arg(i).SetType(elem)
+		for _, op := range conversions {
+			op.ReplaceWith(core.body.Arg(i))
+		}
+	}
+	return ir.Root(scratch)
+}
+
+// conversions returns the chain of one-operand ops, such as casts, that every use
+// of input i goes through. Done while packing, they are done once for each element.
+func (s stage) conversions(i int) (chain []*ir.Op) {
+	for v := s.body.Arg(i); v.OnlyUse() != nil; {
+		op := v.OnlyUse().Op()
+		if !op.Has(ir.Elementwise) || len(op.Operands()) != 1 || len(op.Results()) != 1 || op.Result(0).Type().Bits() < 32 {
+			break
+		}
+		chain, v = append(chain, op), op.Result(0)
+	}
+	return chain
+}
+
+// allocBlock allocates a buffer of the given shape. Where a size has a constant bound the
+// buffer is that large, and what is returned a view of it, so that its strides are constants.
+func allocBlock(b *ir.Builder, elem *ir.Type, shape []ir.Size) *ir.Value {
+	bounds := slices.Clone(shape)
+	for dim, size := range shape {
+		if bound, ok := upperBound(size); ok {
+			bounds[dim] = ir.StaticSize(bound)
+		}
+	}
+	buffer := memref.AllocSizes(b, elem, bounds...)
+	if slices.Equal(bounds, shape) {
+		return buffer
+	}
+	return memref.SubView(b, buffer, memref.Box(make([]ir.Size, len(shape)), shape))
+}
+
+// upperBound sees through the size of a block, min(constant, …), and through a rounded-up quotient of one.
+func upperBound(size ir.Size) (int64, bool) {
+	if size.IsStatic() {
+		return size.Const, true
+	}
+	op := size.Value.Op()
+	if op == nil || op.Def != affine.Min && op.Def != affine.Apply {
+		return 0, false
+	}
+	for _, e := range affine.MapOf(op).Results {
+		if e.Kind == ir.AffineConst {
+			return e.Value, true
+		}
+		if e.Kind == ir.AffineCeilDiv && e.Left.Left == nil && e.Right.Kind == ir.AffineConst && len(op.Operands()) == 1 {
+			bound, ok := upperBound(ir.SizeOf(op.Operand(0)))
+			return (bound + e.Right.Value - 1) / e.Right.Value, ok
+		}
+	}
+	return 0, false
+}
+
+// emitPacking schedules and creates the nest that runs one stage over the layout's loops.
+func (n *nest) emitPacking(b *ir.Builder, l layout, s stage) {
+	cfg := config.Of(n.op)
+	packing := &nest{stages: []stage{s}, sizes: l.sizes}
+	p := packing.describe(cfg)
+	p.Threads = 1
+	chosen := schedule.Plain(p)
+	if n.plan.Vector != schedule.None {
+		chosen = schedule.Choose(p, cfg.Target).Schedule
+	}
+	chosen.Blocks = nil
+	packing.adopt(p, chosen, cfg)
+	for i, loop := range l.loops {
+		if tail := n.plan.tails[loop]; !l.sizes[i].IsStatic() && tail != ir.Dynamic && n.plan.Tile[loop]%chosen.Tile[i] == 0 && loop < n.parallel() {
+			packing.plan.tails[i] = tail % chosen.Tile[i]
+		}
+	}
+	packing.emit(b)
+}

@@ -1,0 +1,185 @@
+package vectorize
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/math"
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+)
+
+// Combination takes apart a body that yields "output op term", where op is associative and
+// commutative and the term does not depend on the output. It returns nil for any other body.
+func Combination(body *ir.Block, inputs int) (combiner *arith.Combiner, term *ir.Value) {
+	yielded := body.Last().Operands()
+	if len(yielded) != 1 {
+		return nil, nil
+	}
+	use := body.Arg(inputs).OnlyUse()
+	if use == nil || use.Op() != yielded[0].Op() || yielded[0].OnlyUse() == nil {
+		return nil, nil
+	}
+	if combiner = arith.CombinerOf(use.Op().Def); combiner == nil {
+		return nil, nil
+	}
+	return combiner, use.Op().Operand(1 - use.Index())
+}
+
+// FusedProduct returns the multiplication that the op, if it is an addition, can do in the same instruction.
+func FusedProduct(op *ir.Op) *ir.Op {
+	if op.Def != arith.AddF || op.Result(0).Type().Bits() < 32 {
+		return nil
+	}
+	for _, operand := range slices.Backward(op.Operands()) {
+		if product := operand.DefinedBy(arith.MulF); product != nil && product.Block() == op.Block() && operand.OnlyUse() != nil {
+			return product
+		}
+	}
+	return nil
+}
+
+// IsMaskable reports whether a body can run on lanes that hold no element.
+func IsMaskable(body *ir.Block) bool {
+	for op := body.First(); op.Next() != nil; op = op.Next() {
+		if op.Def != linalg.Index && !op.Has(ir.ConstantLike) && (!op.Has(ir.Elementwise) || op.Has(ir.MayTrap)) {
+			return false
+		}
+	}
+	return true
+}
+
+// memo returns where the value, or its broadcast, is remembered for the present point.
+func (t *tile) memo(v *ir.Value, broadcast bool) **ir.Value {
+	f := t.facts.At(v)
+	slot, count := t.slot(f.loops)
+	table := &f.values
+	if broadcast {
+		// Only the last chunk may be of another length.
+		table, slot, count = &f.broadcasts, 2*slot, 2*count
+		if t.chunk().lanes != t.chunks[0].lanes {
+			slot++
+		}
+	}
+	if *table == nil {
+		*table = make([]*ir.Value, count)
+	}
+	return &(*table)[slot]
+}
+
+func (t *tile) chunk() chunk { return t.chunks[t.point[t.vector]] }
+
+func (t *tile) vectorOf(elem *ir.Type) *ir.Type {
+	if last := t.lastType; last != nil && last.Elem() == elem && last.Dim(0) == t.chunk().lanes {
+		return last
+	}
+	t.lastType = ir.VectorType(elem, t.chunk().lanes)
+	return t.lastType
+}
+
+// varies reports whether v differs from lane to lane.
+func (t *tile) varies(v *ir.Value) bool { return t.facts.Get(v).loops.has(t.vector) }
+
+// operand returns v at the present point, as a vector if asked.
+func (t *tile) operand(v *ir.Value, asVector bool) *ir.Value {
+	if !asVector || t.varies(v) {
+		return t.value(v)
+	}
+	known := t.memo(v, true)
+	if *known == nil {
+		*known = vector.BuildBroadcast(t.b, t.vectorOf(v.Type()), t.value(v))
+	}
+	return *known
+}
+
+// value returns v at the present point: a vector if it varies, and a scalar otherwise.
+func (t *tile) value(v *ir.Value) *ir.Value {
+	if v.Block() != t.Body {
+		return v
+	}
+	known := t.memo(v, false)
+	switch {
+	case *known != nil:
+	case v.Op() == nil:
+		*known = t.load(v.Index())
+	case v.Op().Def == linalg.Index:
+		*known = t.index(linalg.IndexLoop(v.Op()))
+	default:
+		for i, result := range t.apply(v.Op(), t.varies(v)) {
+			*t.memo(v.Op().Result(i), false) = result
+		}
+	}
+	return *known
+}
+
+func (t *tile) index(loop int) *ir.Value {
+	if loop != t.vector {
+		return t.indices.get(t.point[loop])
+	}
+	positions := make([]uint64, t.chunk().lanes)
+	for i := range positions {
+		positions[i] = uint64(t.chunk().start) + uint64(i)
+	}
+	return arith.BuildConstant(t.b, ir.DenseFromBits(t.vectorOf(ir.Index), positions))
+}
+
+// runChecks runs the ops that have no results. They come before any value that they guard is asked for.
+func (t *tile) runChecks() {
+	for op := t.Body.First(); op.Next() != nil; op = op.Next() {
+		if len(op.Results()) == 0 {
+			t.apply(op, slices.ContainsFunc(op.Operands(), t.varies))
+		}
+	}
+}
+
+// apply runs one op of the body at the present point, on vectors or on scalars.
+func (t *tile) apply(op *ir.Op, onVectors bool) []*ir.Value {
+	if group := op.IntAttr(dotAttr); group != 0 && onVectors {
+		args := t.Body.Args()
+		return []*ir.Value{t.dot(t.operand(args[0], true), t.operand(args[1], true), t.operand(args[2], true), group)}
+	}
+	if product := FusedProduct(op); product != nil && t.fuses {
+		x, y := t.operand(product.Operand(0), onVectors), t.operand(product.Operand(1), onVectors)
+		addend := t.operand(op.Operand(1-product.Result(0).OnlyUse().Index()), onVectors)
+		if t.b.Loc = op.Loc; onVectors {
+			return []*ir.Value{vector.BuildFMA(t.b, x, y, addend)}
+		}
+		return []*ir.Value{t.b.Value(math.FMA, x, y, addend)}
+	}
+	if onVectors && !op.Has(ir.Elementwise) {
+		return t.applyByLane(op)
+	}
+	operands := make([]*ir.Value, len(op.Operands()))
+	for i, operand := range op.Operands() {
+		operands[i] = t.operand(operand, onVectors)
+	}
+	var types []*ir.Type
+	for _, result := range op.Results() {
+		if onVectors {
+			types = append(types, t.vectorOf(result.Type()))
+		}
+	}
+	return t.b.Recreate(op, operands, types).Results()
+}
+
+// applyByLane runs an op that has no vector form, such as a lookup, once for each lane.
+func (t *tile) applyByLane(op *ir.Op) []*ir.Value {
+	lanes := make([][]*ir.Value, len(op.Results()))
+	operands := make([]*ir.Value, len(op.Operands()))
+	for lane := range t.chunk().lanes {
+		for i, operand := range op.Operands() {
+			if operands[i] = t.value(operand); t.varies(operand) {
+				operands[i] = vector.BuildExtract(t.b, operands[i], ir.StaticSize(lane))
+			}
+		}
+		for i, result := range t.b.Recreate(op, operands, nil).Results() {
+			lanes[i] = append(lanes[i], result)
+		}
+	}
+	results := make([]*ir.Value, len(lanes))
+	for i := range results {
+		results[i] = vector.BuildFromElements(t.b, lanes[i]...)
+	}
+	return results
+}

@@ -1,0 +1,219 @@
+package schedule
+
+import "github.com/kiln/kiln/ir"
+
+// A contraction has one input that moves along the vector loop, the panel, and
+// one whose elements are broadcast. A block of the panel, packed, stays in the L2
+// cache and streams through the core in order. The few rows of the other input
+// that one row of tiles needs stay in L1 as they are, and the output is walked row by row.
+
+const (
+	// packReuse is how often an operand that is already contiguous must be read for a copy to pay.
+	packReuse = 24
+	// streams is the number of rows that the prefetchers can follow, and that one set of the L1 cache can hold.
+	streams = 8
+)
+
+// packs decides whether an operand is packed, given the vector loop.
+func (m *model) packs(o *Operand, vector int) bool {
+	last := len(m.Loops) - 1
+	if !o.Packable || vector == None || m.Loops[vector].Reduction || !m.reduces() {
+		return false
+	}
+	large := m.footprint(o) > float64(m.target.L1)
+	switch {
+	case m.Group > 1:
+		return true
+	case !o.moves(vector):
+		// Each step of the reduction would otherwise fetch a cache line for a few scalars.
+		return !o.contiguous(last) && o.moves(last) && (o.Constant || large && m.size(vector) >= 4*packReuse) || o.Bytes < 4 && m.reuse(o) >= packReuse
+	case o.Constant:
+		return true
+	case !o.contiguous(vector):
+		return m.reuse(o) > 1
+	}
+	return (large || o.Bytes < 4) && m.reuse(o) >= packReuse
+}
+
+func (m *model) packingCycles(o *Operand, vector int) float64 {
+	perVector := m.gatherCost() / loadPorts
+	switch {
+	case o.Constant:
+		return 0
+	case o.contiguous(vector):
+		perVector = 2
+	case hasUnitStride(o):
+		perVector = 2 + m.transposeCost()/float64(m.lanes)/loadPorts
+	}
+	return 50 + perVector*m.elements(o)/float64(m.lanes)
+}
+
+func hasUnitStride(o *Operand) bool {
+	for loop := range o.Strides {
+		if o.contiguous(loop) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *model) chooseBlocks(shape tileShape) {
+	if shape.vector == None {
+		return
+	}
+	if !m.reduces() {
+		m.blockTransposes(shape)
+		return
+	}
+	var panel *Operand
+	for i := range m.Operands {
+		if o := &m.Operands[i]; !o.Outer && o.moves(shape.vector) && (panel == nil || m.reuse(o) > m.reuse(panel)) {
+			panel = o
+		}
+	}
+	switch {
+	case panel == nil || m.Loops[shape.vector].Reduction:
+		m.orderDotProducts()
+	case m.packs(panel, shape.vector):
+		m.blockPanel(panel, shape)
+	case m.footprint(panel) > float64(m.target.L2)/2:
+		m.blockStream(panel)
+	}
+	m.blockOtherPacks(panel, shape)
+}
+
+// block adds a cache tile of at most the given size, evened out over the loop and rounded to whole register tiles.
+func (m *model) block(loop int, most int64, why string) int64 {
+	unit := m.Tile[loop]
+	if last := len(m.Loops) - 1; loop == last && m.Loops[loop].Reduction && most >= 16 {
+		unit *= 4 * max(m.Group, 1) // whole turns of the unrolled loop
+	}
+	size, total := max(most/unit, 1)*unit, m.Loops[loop].Size
+	if total != ir.Dynamic {
+		if size >= total {
+			return total
+		}
+		size = roundUp(ceilDiv(total, ceilDiv(total, size)), unit)
+	}
+	m.Blocks = append(m.Blocks, Block{loop, size})
+	m.because("loop %d is tiled by %d, "+why, int64(loop), size)
+	return size
+}
+
+// blockPanel sizes the packed block to half of the L2 cache.
+func (m *model) blockPanel(panel *Operand, shape tileShape) {
+	bytes := max(int64(panel.Bytes), int64(m.LaneBytes)/max(m.Group, 1))
+	room := int64(m.target.L2) / 2 / bytes
+	if panel.Constant && m.reuse(panel) <= float64(shape.rows) {
+		return // it is read once, from end to end
+	}
+	for loop := range m.numParallel() {
+		if loop != shape.vector && panel.moves(loop) {
+			m.block(loop, 1, "so that one panel is packed at a time")
+		}
+	}
+	// The rows of the other input take a quarter of L1. A narrow or constant panel may be deeper, which saves passes over the output.
+	depth := int64(m.target.L1) / 4 / bytes / 8
+	if panel.Constant || m.size(shape.vector)*depth < room {
+		depth = max(depth, min(room/min(m.size(shape.vector), 2*shape.width), 8*depth))
+	} else if m.depth() <= 1.5*float64(depth) {
+		depth += depth / 2
+	}
+	at := len(m.Blocks)
+	depth = m.blockDepth(depth, "so that the rows of one tile stay in the L1 cache")
+	depthBlocks := append([]Block(nil), m.Blocks[at:]...)
+	m.Blocks = m.Blocks[:at]
+	m.block(shape.vector, room/depth, "so that a packed block fills half of the L2 cache")
+	m.Blocks = append(m.Blocks, depthBlocks...)
+	m.Prefetch = m.product(func(loop int) bool { return !m.Loops[loop].Reduction })*float64(m.LaneBytes) > float64(m.target.L2)/2
+}
+
+// blockDepth tiles the reductions, from the outermost, to about the given number of terms, which it returns.
+func (m *model) blockDepth(most int64, why string) int64 {
+	depth := int64(min(m.depth(), 1<<40))
+	for loop := m.numParallel(); loop < len(m.Loops) && (depth > most || m.Loops[loop].Size == ir.Dynamic); loop++ {
+		inner := max(depth/m.size(loop), 1)
+		if depth = inner * m.block(loop, most/inner, why); !m.Reorderable {
+			break
+		}
+	}
+	return depth
+}
+
+// blockStream handles a large operand that is read too seldom to pack. Walking
+// down its columns would touch a page for each cache line, so the nest takes a
+// few rows at a time, from end to end, and adds them to the output.
+func (m *model) blockStream(panel *Operand) {
+	first := m.numParallel()
+	if stride := panel.Strides[first]; first != len(m.Loops)-1 || stride != ir.Dynamic && stride <= 2*m.Tile[m.Vector] {
+		return
+	}
+	for loop := range first {
+		if loop != m.Vector && panel.moves(loop) {
+			m.block(loop, m.Tile[loop], "so that one matrix is streamed at a time")
+		}
+	}
+	m.block(m.Vector, int64(float64(m.target.L2)/2/m.reuse(panel))/int64(m.LaneBytes), "so that the output stays in the L2 cache")
+	m.block(first, streams, "so that each row of the large operand is streamed once")
+	// The tiles that share a piece of the stream follow one another.
+	if n := len(m.Order); n >= 2 && !panel.moves(m.Order[n-2]) {
+		m.Order[n-2], m.Order[n-1] = m.Order[n-1], m.Order[n-2]
+	}
+}
+
+// orderDotProducts handles dot products along the vectors. The largest input is
+// read once if the loops that do not move through it run innermost.
+func (m *model) orderDotProducts() {
+	largest := &m.Operands[0]
+	for i := range m.Operands {
+		if o := &m.Operands[i]; m.footprint(o) > m.footprint(largest) {
+			largest = o
+		}
+	}
+	var outer, inner []int
+	for _, loop := range m.Order {
+		if largest.moves(loop) {
+			outer = append(outer, loop)
+		} else {
+			inner = append(inner, loop)
+		}
+	}
+	m.Order = append(outer, inner...)
+}
+
+// blockOtherPacks bounds the scratch memory of packed operands other than the panel.
+func (m *model) blockOtherPacks(panel *Operand, shape tileShape) {
+	for _, i := range m.Pack {
+		o := &m.Operands[i]
+		if o == panel || o.Constant {
+			continue
+		}
+		for loop := range m.Loops {
+			switch {
+			case !o.moves(loop) || m.BlockSize(loop) != 0:
+			case m.Loops[loop].Reduction:
+				if loop == m.numParallel() || m.Reorderable {
+					m.block(loop, 2048, "to bound the packed copy")
+				}
+			case loop == shape.row:
+				m.block(loop, 8*shape.rows, "so that the packed rows stay in cache")
+			case loop == shape.vector:
+				m.block(loop, 256, "to bound the packed copy")
+			default:
+				m.block(loop, 1, "to bound the packed copy")
+			}
+		}
+	}
+}
+
+// blockTransposes keeps both sides of a large transposition within a few pages.
+func (m *model) blockTransposes(shape tileShape) {
+	for i := range m.Operands {
+		o := &m.Operands[i]
+		if o.moves(shape.vector) && o.contiguous(shape.row) && m.footprint(o) > float64(m.target.L1) && m.Loops[shape.vector].Panel == 0 {
+			m.block(shape.row, 64, "so that a transposed block stays in the L1 cache")
+			m.block(shape.vector, 32, "so that a transposed block stays in the L1 cache")
+			return
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// Choice is a schedule with the model's account of it.
+type Choice struct {
+	Schedule
+	// Cycles is the model's estimate of the nest's time on one thread.
+	Cycles float64
+
+	reasons []reason
+}
+
+// reason is a sentence that is formatted only if someone asks.
+type reason struct {
+	format string
+	args   [3]int64
+	n      int
+}
+
+// Reasons explains each decision in a sentence.
+func (c *Choice) Reasons() []string {
+	sentences := make([]string, len(c.reasons))
+	for i, r := range c.reasons {
+		sentences[i] = fmt.Sprintf(r.format, []any{r.args[0], r.args[1], r.args[2]}[:r.n]...)
+	}
+	return sentences
+}
+
+func (c *Choice) because(format string, args ...int64) {
+	r := reason{format: format}
+	r.n = copy(r.args[:], args)
+	c.reasons = append(c.reasons, r)
+}
+
+// model holds one decision in the making.
+type model struct {
+	*Problem
+	Choice
+	target *machine.Target
+	lanes  int64
+}
+
+// Choose returns the schedule that the model expects to be fastest. It settles
+// the register tile first, since that fixes the speed of the innermost loop,
+// and then the blocks that keep this loop fed from the caches.
+func Choose(p *Problem, target machine.Target) Choice {
+	m := &model{Problem: p, Choice: Choice{Schedule: Plain(p)}, target: &target, lanes: p.Lanes(target)}
+	shape := m.bestShape()
+	m.applyShape(shape)
+	m.chooseOrder(shape)
+	m.chooseBlocks(shape)
+	m.chooseThreads()
+	return m.Choice
+}
+
+// Lanes returns the number of elements in one of the nest's vectors. Narrow elements are computed in 32 bits.
+func (p *Problem) Lanes(target machine.Target) int64 {
+	return int64(target.Lanes(8 * max(p.LaneBytes, 4)))
+}
+
+func (m *model) applyShape(shape tileShape) {
+	m.Vector, m.Cycles = shape.vector, shape.cycles
+	if shape.vector != None {
+		m.Tile[shape.vector] = shape.width
+		m.because("loop %d runs along the vectors, %d elements at a time", int64(shape.vector), shape.width)
+	}
+	if shape.row != None {
+		m.Tile[shape.row] = shape.rows
+		m.because("%d steps of loop %d share a register tile", shape.rows, int64(shape.row))
+	}
+	for i := range m.Operands {
+		if m.packs(&m.Operands[i], shape.vector) {
+			m.Pack = append(m.Pack, i)
+			m.because("operand %d is packed: each element is read %d times", int64(i), int64(m.reuse(&m.Operands[i])))
+		}
+	}
+	if m.reduces() {
+		m.Unroll = m.unrolling(shape)
+	}
+}
+
+// unrolling returns how many steps make the loop's own instructions negligible, without bloating the code.
+func (m *model) unrolling(shape tileShape) int {
+	last := len(m.Loops) - 1
+	steps := ceilDiv(m.size(last), m.Tile[last]*max(m.Group, 1))
+	perStep := int64(m.Work) * shape.rows * ceilDiv(shape.width, m.lanes)
+	switch {
+	case steps <= 8 && perStep*steps <= 128:
+		return int(steps)
+	case perStep > 32:
+		return 1
+	}
+	return 4
+}
+
+// chooseOrder walks the output in the order of its memory, with the tile's own loops innermost.
+func (m *model) chooseOrder(shape tileShape) {
+	output := &m.Operands[slices.IndexFunc(m.Operands, func(o Operand) bool { return o.Output })]
+	rank := func(loop int) int64 {
+		switch stride := output.Strides[loop]; {
+		case loop == shape.vector && m.Loops[loop].Panel != 0 && !m.Operands[0].contiguous(loop):
+			return 0 // a panel is filled from end to end, as its source's rows are read
+		case loop == shape.vector:
+			return -2
+		case loop == shape.row:
+			return -1
+		case stride == ir.Dynamic:
+			return math.MaxInt64
+		default:
+			return max(stride, -stride)
+		}
+	}
+	slices.SortStableFunc(m.Order, func(a, b int) int { return cmp.Compare(rank(b), rank(a)) })
+}
+
+// threadCycles is the least work that repays waking a thread.
+const threadCycles = 300_000
+
+// chooseThreads gives each thread whole blocks of the parallel loop that divides best.
+func (m *model) chooseThreads() {
+	threads := min(int64(m.Problem.Threads), int64(m.Cycles/threadCycles))
+	if threads < 2 {
+		return
+	}
+	best, bestCost := Block{Loop: None}, 0.95
+	for _, loop := range m.Order {
+		size, unit := m.size(loop), m.Tile[loop]
+		block := cmp.Or(m.BlockSize(loop), roundUp(size, unit))
+		if m.Loops[loop].Size == ir.Dynamic {
+			block = min(block, roundUp(size/8, unit))
+		} else {
+			block = roundUp(ceilDiv(size, roundUp(ceilDiv(size, block), threads)), unit)
+		}
+		// The share of the busiest thread, and a little more if each must pack the same operand.
+		cost := float64(ceilDiv(ceilDiv(size, block), threads)*block) / float64(size)
+		for _, i := range m.Pack {
+			if o := &m.Operands[i]; !o.Constant && !o.moves(loop) && o.moves(m.Vector) {
+				cost *= 1 + 16/float64(block)
+			}
+		}
+		if loop == m.Vector && !m.reduces() {
+			cost *= 1.1 // the threads would share cache lines in every row
+		}
+		if cost < bestCost {
+			best, bestCost = Block{loop, block}, cost
+		}
+	}
+	if best.Loop != None {
+		m.Blocks = slices.Insert(slices.DeleteFunc(m.Blocks, func(b Block) bool { return b.Loop == best.Loop }), 0, best)
+		m.Schedule.Threads = int(threads)
+		m.because("%d threads share loop %d, in blocks of %d", threads, int64(best.Loop), best.Size)
+	}
+}

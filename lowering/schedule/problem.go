@@ -1,0 +1,126 @@
+// Package schedule decides how a loop nest is run: its tiles for threads, caches
+// and registers, the order of its loops, and which operands are packed.
+//
+// A [Problem] describes the nest as plain numbers, and [Choose] finds a [Schedule]
+// for it with a model of the CPU. Only this package knows what makes a nest
+// fast. The passes carry out any schedule that [Schedule.Check] accepts.
+package schedule
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/kiln/kiln/ir"
+)
+
+// Problem is what a schedule depends on.
+type Problem struct {
+	// Loops lists the parallel loops, then the reductions, each outermost first.
+	Loops []Loop
+	// Operands are those of the reduction or elementwise op at the nest's core,
+	// in its order, and then those of the ops fused before and after it.
+	Operands []Operand
+	// Work is the number of instructions that the core op's body takes. A multiply and add is one.
+	Work int
+	// LaneBytes is the width of the widest element that the body computes with.
+	LaneBytes int
+	// Reorderable says that the terms of the reduction may be combined in any order.
+	Reorderable bool
+	// Group is how many steps of the last loop one instruction takes, if both inputs are packed for it: 1, 2 or 4.
+	Group int64
+	// Threads is the most threads that the nest may use.
+	Threads int
+}
+
+// Loop is one loop of a nest.
+type Loop struct {
+	Size      int64 // may be [ir.Dynamic]
+	Reduction bool
+	// Panel, if not zero, is the tile size that an operand's packed layout demands.
+	Panel int64
+}
+
+// Operand is one buffer that a nest reads or writes.
+type Operand struct {
+	// Strides gives, for each loop, the elements between one step and the next:
+	// 0 if the loop does not move through the operand, [ir.Dynamic] if unknown.
+	Strides []int64
+	Bytes   int // of an element
+	// Outer operands are touched once for each result, not at each step of the reduction.
+	Outer     bool
+	Output    bool
+	Transient bool // it is an output that only the fused ops read, from registers
+	Packable  bool // it can be copied into another layout
+	Constant  bool // it can be packed at compile time
+}
+
+// String returns the sizes of the loops, such as "64x?x32".
+func (p *Problem) String() string {
+	sizes := make([]string, len(p.Loops))
+	for i, loop := range p.Loops {
+		if sizes[i] = "?"; loop.Size != ir.Dynamic {
+			sizes[i] = strconv.FormatInt(loop.Size, 10)
+		}
+	}
+	return strings.Join(sizes, "x")
+}
+
+// assumedSize stands in for a size that is known only at run time.
+const assumedSize = 960
+
+// size returns the trip count to plan for.
+func (p *Problem) size(loop int) int64 {
+	if size := p.Loops[loop].Size; size != ir.Dynamic {
+		return size
+	}
+	return assumedSize
+}
+
+// product multiplies the sizes of the loops that satisfy the condition.
+func (p *Problem) product(include func(loop int) bool) float64 {
+	product := 1.0
+	for loop := range p.Loops {
+		if include(loop) {
+			product *= float64(p.size(loop))
+		}
+	}
+	return product
+}
+
+// numParallel returns the number of parallel loops, which is also the position of the first reduction.
+func (p *Problem) numParallel() int {
+	for loop := range p.Loops {
+		if p.Loops[loop].Reduction {
+			return loop
+		}
+	}
+	return len(p.Loops)
+}
+
+func (p *Problem) reduces() bool { return p.numParallel() < len(p.Loops) }
+
+// depth returns the number of terms in each result.
+func (p *Problem) depth() float64 {
+	return p.product(func(loop int) bool { return p.Loops[loop].Reduction })
+}
+
+// elements returns how many of an operand's elements the nest touches, counting those of overlapping windows each time.
+func (p *Problem) elements(o *Operand) float64 { return p.product(o.moves) }
+
+// reuse returns how often the nest touches each of an operand's elements.
+func (p *Problem) reuse(o *Operand) float64 {
+	return p.product(func(loop int) bool { return !o.moves(loop) })
+}
+
+// footprint returns the bytes of an operand that the nest touches.
+func (p *Problem) footprint(o *Operand) float64 { return p.elements(o) * float64(o.Bytes) }
+
+// moves reports whether the loop, which may be [None], moves through the operand.
+func (o *Operand) moves(loop int) bool { return loop != None && o.Strides[loop] != 0 }
+
+// contiguous reports whether the loop, which may be [None], steps from one element to the next.
+func (o *Operand) contiguous(loop int) bool { return loop != None && o.Strides[loop] == 1 }
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
+
+func roundUp(a, multiple int64) int64 { return ceilDiv(a, multiple) * multiple }

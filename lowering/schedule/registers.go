@@ -1,0 +1,244 @@
+package schedule
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// tileShape is a register tile: some rows along one loop, each of some vectors along another.
+type tileShape struct {
+	vector, row int // either may be None
+	width, rows int64
+	cycles      float64 // for the whole nest
+}
+
+// The core that the model assumes. Every x86 and Arm server core of the last ten years is near it.
+const (
+	arithmeticPorts = 2
+	loadPorts       = 2
+	latency         = 4  // cycles from one step of an accumulator to the next
+	tileOverhead    = 8  // cycles to enter and leave a reduction's loop
+	horizontalCost  = 5  // cycles to combine the lanes of one vector
+	maxVectors      = 12 // in a row
+)
+
+// bestShape tries every tile that fits in the registers.
+func (m *model) bestShape() tileShape {
+	best := tileShape{vector: None, row: None, width: 1, rows: 1, cycles: math.Inf(1)}
+	for vector := len(m.Loops) - 1; vector >= None; vector-- {
+		if !m.canVectorize(vector) {
+			continue
+		}
+		for row := len(m.Loops) - 1; row >= None; row-- {
+			if row == None || row != vector && m.canUnroll(row) {
+				m.tryShapes(vector, row, &best)
+			}
+		}
+	}
+	return best
+}
+
+func (m *model) canVectorize(loop int) bool {
+	for other := range m.Loops {
+		if m.Loops[other].Panel != 0 {
+			return loop == other
+		}
+	}
+	return loop == None || m.size(loop) > 1 && (!m.Loops[loop].Reduction || m.Reorderable)
+}
+
+// canUnroll allows rows along any parallel loop, and along the last reduction, where they keep their order.
+func (m *model) canUnroll(loop int) bool {
+	return m.size(loop) > 1 && (!m.Loops[loop].Reduction || loop == len(m.Loops)-1)
+}
+
+func (m *model) tryShapes(vector, row int, best *tileShape) {
+	c := m.newCosting(vector, row)
+	widest, panel := int64(1), int64(0)
+	if vector != None {
+		widest, panel = min(maxVectors, ceilDiv(m.size(vector), m.lanes)), m.Loops[vector].Panel
+	}
+	for vectors := int64(1); vectors <= widest; vectors++ {
+		shape := tileShape{vector: vector, row: row, width: 1}
+		if panel != 0 {
+			shape.width, widest = panel, 0
+		} else if vector != None {
+			shape.width = vectors * m.lanes
+		}
+		least, most := c.rowRange(ceilDiv(shape.width, m.lanes))
+		for shape.rows = least; shape.rows <= most; shape.rows++ {
+			// A later candidate is a larger one, and must earn its code.
+			if shape.cycles = c.cycles(shape); shape.cycles < 0.998*best.cycles {
+				*best = shape
+			}
+		}
+	}
+}
+
+// costing prices the tiles over one pair of loops.
+type costing struct {
+	*model
+	vector, row int
+	reduces     bool
+	tiles       float64 // steps of the parallel loops outside the tile
+	steps       float64 // steps of the reductions outside the tile
+	packing     float64 // cycles, once for the whole nest
+	outputs     int64
+	accesses    []access
+}
+
+// access is how a tile reaches one operand.
+type access struct {
+	alongVector, alongRows bool
+	outer                  bool
+	// cost is in loads for each vector, or for each square of vectors if they are transposed in registers.
+	cost       float64
+	transposed bool
+}
+
+func (m *model) newCosting(vector, row int) costing {
+	c := costing{model: m, vector: vector, row: row, reduces: m.reduces(), accesses: make([]access, 0, len(m.Operands))}
+	outside := func(reduction bool) float64 {
+		return m.product(func(loop int) bool { return loop != vector && loop != row && m.Loops[loop].Reduction == reduction })
+	}
+	c.tiles, c.steps = outside(false), outside(true)
+	for i := range m.Operands {
+		o := &m.Operands[i]
+		a := access{alongVector: o.moves(vector), alongRows: o.moves(row), outer: o.Outer, cost: 1}
+		switch {
+		case o.Transient:
+			a.cost = 0
+		case m.packs(o, vector):
+			c.packing += m.packingCycles(o, vector)
+		case !a.alongVector || o.contiguous(vector):
+		case o.contiguous(row):
+			a.cost, a.transposed = m.transposeCost(), true
+		case o.Strides[vector] == 2 && !o.Output:
+			a.cost = 4
+		default:
+			a.cost = m.gatherCost()
+		}
+		if o.Output {
+			c.outputs++
+		}
+		c.accesses = append(c.accesses, a)
+	}
+	return c
+}
+
+func (m *model) transposeCost() float64 {
+	return float64(m.lanes) * float64(bits.Len64(uint64(m.lanes)))
+}
+
+func (m *model) gatherCost() float64 { return 3 * float64(m.lanes) }
+
+// rowRange returns the numbers of rows worth trying beside the given number of vectors.
+func (c *costing) rowRange(vectors int64) (least, most int64) {
+	transposes := false
+	for _, a := range c.accesses {
+		transposes = transposes || a.transposed && (!a.outer || !c.reduces)
+	}
+	switch accumulates := c.row == None || !c.Loops[c.row].Reduction; {
+	case transposes && (vectors <= 2 || c.Loops[c.vector].Panel != 0):
+		rows := min(c.lanes, c.size(c.row))
+		return rows, rows
+	case transposes || !accumulates:
+		return 1, 0
+	case c.row == None:
+		most = 1
+	default:
+		least, most = 2, min(c.size(c.row), int64(c.target.VectorRegisters))
+	}
+	for most > 0 && !c.fits(vectors, most) {
+		most--
+	}
+	return max(least, 1), most
+}
+
+// fits reports whether a tile's accumulators, and the inputs that it holds while it walks over them, fit in registers.
+func (c *costing) fits(vectors, rows int64) bool {
+	if c.vector != None && c.Loops[c.vector].Panel != 0 {
+		return rows == 1 || vectors*rows <= 8
+	}
+	if !c.reduces {
+		// Nothing stays in registers, so the limit is on code: enough to hide the loop, and no more.
+		return vectors*rows == 1 || vectors*rows <= 4 && vectors*rows*int64(c.Work) <= 96
+	}
+	held := min(vectors, rows) + 1
+	if c.target.Arch == machine.ARM64 {
+		held = vectors + rows // each row's scalars come a vector at a time, to be multiplied by lane
+	}
+	if c.Work > 1 {
+		held += min(int64(c.Work)-1, 3)
+	}
+	return vectors*rows == 1 || vectors*rows*c.outputs+held <= int64(c.target.VectorRegisters) && vectors*rows*int64(c.Work) <= 192
+}
+
+// cycles estimates the time of the whole nest, with its partial tiles.
+func (c *costing) cycles(shape tileShape) float64 {
+	widths, heights := [2]Piece{{1, 1}}, [2]Piece{{1, 1}}
+	if c.vector != None {
+		widths = Pieces(c.size(c.vector), shape.width, false)
+	}
+	if c.row != None {
+		heights = Pieces(c.size(c.row), shape.rows, c.Loops[c.row].Size != ir.Dynamic)
+	}
+	alongReduction := c.vector != None && c.Loops[c.vector].Reduction
+	rowsReduce := c.row != None && c.Loops[c.row].Reduction
+	total := 0.0
+	for _, height := range heights {
+		for i, width := range widths {
+			if height.Count == 0 || width.Count == 0 {
+				continue
+			}
+			step, once := c.tileCycles(width.Size, height.Size, rowsReduce)
+			count := float64(height.Count * width.Count)
+			total += count * c.steps * step
+			switch {
+			case !alongReduction && !rowsReduce:
+				total += count * once
+			case rowsReduce:
+				total += float64(width.Count) * once
+			case i == 0 || widths[0].Count == 0:
+				total += float64(height.Count) * (once + float64(height.Size*(horizontalCost+ceilDiv(width.Size, c.lanes)/2)))
+			}
+		}
+	}
+	return total*c.tiles + c.packing
+}
+
+// tileCycles returns the time of one step of a tile, and the time to start and finish the tile.
+func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once float64) {
+	vectors := float64(ceilDiv(width, c.lanes))
+	var loads, outerLoads float64
+	for _, a := range c.accesses {
+		cost := a.cost
+		if a.alongVector {
+			if cost *= vectors; width < c.lanes && width&(width-1) != 0 {
+				cost++ // it takes a mask, or several moves
+			}
+		}
+		if a.alongRows && !a.transposed {
+			cost *= float64(rows)
+		}
+		if a.outer {
+			outerLoads += cost
+		} else {
+			loads += cost
+		}
+	}
+	arithmetic := float64(c.Work) * vectors * float64(rows) / float64(max(c.Group, 1))
+	loads /= float64(max(c.Group, 1))
+	step = max(arithmetic/arithmeticPorts, loads/loadPorts)
+	if !c.reduces {
+		return step + 1, 0
+	}
+	if rowsReduce {
+		step = max(step, latency*float64(rows))
+	}
+	// Loads that hide behind the arithmetic still cost a little, and so does having no slack over the latency.
+	return max(step, (latency+0.5)/float64(max(c.Group, 1))) + 0.04*loads, tileOverhead + outerLoads
+}

@@ -1,0 +1,138 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+)
+
+// None stands for no loop.
+const None = -1
+
+// Schedule says how to run a nest. From the outside in, the code has a loop for
+// each of Blocks, a loop over the register tiles of each parallel loop in Order,
+// and one for each reduction; the innermost body computes one Tile in registers.
+type Schedule struct {
+	// Blocks are the tiles for the caches, outermost first.
+	Blocks []Block `json:"blocks,omitempty"`
+	// Threads, if above one, share the blocks of Blocks[0].
+	Threads int `json:"threads,omitempty"`
+	// Pack lists the operands that are copied, a block at a time, into the order in which they are read.
+	Pack []int `json:"pack,omitempty"`
+	// Order lists the parallel loops, outermost first.
+	Order []int `json:"order"`
+	// Tile gives the size of the register tile in each loop.
+	Tile []int64 `json:"tile"`
+	// Vector is the loop that runs along the lanes of a vector, or [None].
+	Vector int `json:"vector"`
+	// Unroll is the number of copies of the innermost reduction loop's body.
+	Unroll int `json:"unroll,omitempty"`
+	// Prefetch asks for the next tile of the output while this one is computed.
+	Prefetch bool `json:"prefetch,omitempty"`
+}
+
+// Block tiles one loop for a cache.
+type Block struct {
+	Loop int   `json:"loop"`
+	Size int64 `json:"size"` // 0 leaves the loop untiled
+}
+
+// Limits on how much code one schedule may ask for.
+const (
+	MaxTilePoints = 4096 // the product of Tile
+	MaxUnroll     = 64
+)
+
+// BlockSize returns the size of a loop's cache tile, or 0 if it has none.
+func (s *Schedule) BlockSize(loop int) int64 {
+	for _, block := range s.Blocks {
+		if block.Loop == loop {
+			return block.Size
+		}
+	}
+	return 0
+}
+
+// Plain returns the schedule that runs the problem as the loops that it lists, one element at a time.
+func Plain(p *Problem) Schedule {
+	s := Schedule{Vector: None, Tile: make([]int64, len(p.Loops)), Order: make([]int, p.numParallel())}
+	for loop := range s.Tile {
+		s.Tile[loop] = 1
+	}
+	for loop := range s.Order {
+		s.Order[loop] = loop
+	}
+	return s
+}
+
+// Check reports the first field that makes the schedule illegal for the problem.
+func (s *Schedule) Check(p *Problem) error {
+	if !slices.Equal(slices.Sorted(slices.Values(s.Order)), Plain(p).Order) {
+		return fmt.Errorf("order: must list each of the %d parallel loops once, but is %v", p.numParallel(), s.Order)
+	}
+	switch {
+	case s.Vector < None || s.Vector >= len(p.Loops):
+		return fmt.Errorf("vector: there is no loop %d; the nest has %d, and %d means none", s.Vector, len(p.Loops), None)
+	case s.Vector != None && p.Loops[s.Vector].Reduction && !p.Reorderable:
+		return fmt.Errorf("vector: loop %d is a reduction whose terms must stay in order", s.Vector)
+	case s.Unroll < 0 || s.Unroll > MaxUnroll:
+		return fmt.Errorf("unroll: must be from 0 to %d, but is %d", MaxUnroll, s.Unroll)
+	}
+	for i, operand := range s.Pack {
+		if operand < 0 || operand >= len(p.Operands) || !p.Operands[operand].Packable || slices.Contains(s.Pack[:i], operand) {
+			return fmt.Errorf("pack: operand %d cannot be packed, or is listed twice", operand)
+		}
+	}
+	if err := s.checkTile(p); err != nil {
+		return err
+	}
+	return s.checkBlocks(p)
+}
+
+func (s *Schedule) checkTile(p *Problem) error {
+	if len(s.Tile) != len(p.Loops) {
+		return fmt.Errorf("tile: must have a size for each of the %d loops, but has %d", len(p.Loops), len(s.Tile))
+	}
+	points := int64(1)
+	for loop, size := range s.Tile {
+		switch {
+		case size < 1 || size > MaxTilePoints/points:
+			return fmt.Errorf("tile: sizes must be positive, with a product of at most %d, but are %v", MaxTilePoints, s.Tile)
+		case size > 1 && p.Loops[loop].Reduction && loop < len(p.Loops)-1 && !p.Reorderable:
+			return fmt.Errorf("tile: loop %d cannot be tiled, since the reduction's terms must stay in order", loop)
+		}
+		points *= size
+	}
+	return nil
+}
+
+func (s *Schedule) checkBlocks(p *Problem) error {
+	for i, block := range s.Blocks {
+		switch {
+		case block.Loop < 0 || block.Loop >= len(p.Loops) || slices.ContainsFunc(s.Blocks[:i], func(b Block) bool { return b.Loop == block.Loop }):
+			return fmt.Errorf("blocks: loop %d is not among the nest's %d, or is listed twice", block.Loop, len(p.Loops))
+		case block.Size < 0:
+			return fmt.Errorf("blocks: the size of loop %d must not be negative, but is %d", block.Loop, block.Size)
+		case block.Size > 0 && block.Loop > p.numParallel() && !p.Reorderable:
+			return fmt.Errorf("blocks: loop %d cannot be tiled, since the reduction's terms must stay in order", block.Loop)
+		}
+	}
+	if s.Threads < 0 || s.Threads > 1 && (len(s.Blocks) == 0 || p.Loops[s.Blocks[0].Loop].Reduction) {
+		return fmt.Errorf("threads: must not be negative, and the first of the blocks must be a parallel loop")
+	}
+	return nil
+}
+
+// Piece is a run of equal tiles.
+type Piece struct{ Size, Count int64 }
+
+// Pieces covers a loop with tiles of at most the given size. If even is set the
+// tiles differ by at most one, so that 14 by 6 is 5, 5, 4 and no tile is starved;
+// otherwise all but the last are full. The second piece may be empty.
+func Pieces(size, tile int64, even bool) [2]Piece {
+	if count := ceilDiv(size, tile); even && size%tile != 0 && size%count != 0 {
+		return [2]Piece{{size/count + 1, size % count}, {size / count, count - size%count}}
+	} else if even && size%tile != 0 {
+		return [2]Piece{{size / count, count}}
+	}
+	return [2]Piece{{tile, size / tile}, {size % tile, min(size%tile, 1)}}
+}
