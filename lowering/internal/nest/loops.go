@@ -86,11 +86,11 @@ func (o operand) mergedDims(outer, inner int) (groups memref.Reassociation) {
 	for dim, e := range o.index.Results {
 		switch {
 		case dim == first+1:
-			groups[first] = append(groups[first], dim)
+			groups[first] = append(groups[first], int64(dim))
 		case dim != first && (e.Uses(ir.AffineDim, outer) || e.Uses(ir.AffineDim, inner)):
 			return nil
 		default:
-			groups = append(groups, []int{dim})
+			groups = append(groups, []int64{int64(dim)})
 		}
 	}
 	return groups

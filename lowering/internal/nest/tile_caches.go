@@ -35,13 +35,16 @@ func (n *nest) emitBlocks(b *ir.Builder, blocks []schedule.Block, threads int) {
 	}
 	loop, step := blocks[0].Loop, blocks[0].Size
 	reduction := loop >= n.parallel()
-	blockLoop(b, n.sizes[loop], step, threads, reduction, func(b *ir.Builder, offset, size ir.Size) {
+	built := blockLoop(b, n.sizes[loop], step, threads, reduction, func(b *ir.Builder, offset, size ir.Size) {
 		part := n.slice(b, span{loop: loop, offset: offset, size: size, multiple: step})
 		if reduction && !offset.IsStatic() {
 			part.guard(b, offset, step, n.sizes[loop])
 		}
 		part.emitBlocks(b, blocks[1:], 0)
 	})
+	if built != nil {
+		built.SetAttr(blockAttr, ir.UnitAttr{})
+	}
 }
 
 // guard limits the stages around the core to the first and the last block of a reduction.
@@ -60,12 +63,12 @@ func (n *nest) guard(b *ir.Builder, offset ir.Size, step int64, total ir.Size) {
 	}
 }
 
-// blockLoop builds a loop over the blocks of 0..total, or calls body just once if one block covers it.
+// blockLoop builds a loop over the blocks of 0..total, or calls body just once, and returns nil, if one block covers it.
 // With atLeastOnce an empty range still has one, empty, block: a sum of no terms is started and finished all the same.
-func blockLoop(b *ir.Builder, total ir.Size, step int64, threads int, atLeastOnce bool, body func(b *ir.Builder, offset, size ir.Size)) {
+func blockLoop(b *ir.Builder, total ir.Size, step int64, threads int, atLeastOnce bool, body func(b *ir.Builder, offset, size ir.Size)) *ir.Op {
 	if step == 0 || total.IsStatic() && total.Const <= step {
 		body(b, ir.StaticSize(0), total)
-		return
+		return nil
 	}
 	blocks := scf.Range{Upper: total, Step: ir.StaticSize(step)}
 	if atLeastOnce {
@@ -81,8 +84,7 @@ func blockLoop(b *ir.Builder, total ir.Size, step int64, threads int, atLeastOnc
 	if threads > 1 {
 		forall := scf.BuildForall(b, []scf.Range{blocks}, nil, func(b *ir.Builder, ivs, _ []*ir.Value) { inside(b, ivs[0]) })
 		forall.SetAttr(scf.ThreadsAttr, ir.Int(ir.I64, int64(threads)))
-		forall.SetAttr(blockAttr, ir.UnitAttr{})
-	} else {
-		scf.BuildLoop(b, blocks.Lower, blocks.Upper, blocks.Step, inside).SetAttr(blockAttr, ir.UnitAttr{})
+		return forall.Op
 	}
+	return scf.BuildLoop(b, blocks.Lower, blocks.Upper, blocks.Step, inside).Op
 }
