@@ -13,7 +13,8 @@ import (
 // kernel that stays inside its operands memory-safe.
 type array struct {
 	dtype   DType
-	dense   bool // row-major, without gaps
+	dense   bool     // row-major, without gaps
+	key     shapeKey // 0 unless the array is valid, dense and all of its slice
 	shape   []int
 	strides []int
 	offset  int // of the element whose indices are all zero
@@ -55,6 +56,9 @@ func denseArray(dtype DType, data unsafe.Pointer, length int, shape []int) array
 	setRowMajor(a.strides, shape)
 	if a.high, a.err = elementCount(shape); a.err == nil && a.high != length {
 		a.err = fmt.Errorf("the shape %v has %d elements, but the slice has %d", a.shape, a.high, length)
+	}
+	if a.err == nil {
+		a.key = keyOf(dtype, shape)
 	}
 	return a
 }

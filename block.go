@@ -8,9 +8,10 @@ import (
 	"github.com/kiln/kiln/jit"
 )
 
-// A block is the words of one native call. A scalar takes one word, and a vector
-// one for the address of its elements. A tensor or memref takes one for the
-// address of its first element, then one for each size and one for each stride.
+// A block is the words of one native call. A scalar takes the first bytes of one
+// word, and a vector one word for the address of its elements. A tensor or memref
+// takes one for the address of its first element, then one for each size and one
+// for each stride.
 type block struct {
 	call   *jit.Call
 	words  []uint64
@@ -32,7 +33,7 @@ func (b *block) put(word int, t *Type, a *array, read bool) error {
 	switch {
 	case t.IsScalar():
 		b.words[word] = 0
-		copy(b.scalar(word, t), unsafe.Slice((*byte)(a.first()), t.dtype.Size()))
+		copyScalar(unsafe.Pointer(&b.words[word]), a.first(), uintptr(t.dtype.Size()))
 		return nil
 	case !t.allowsLayoutOf(a):
 		return b.putCopy(word, t, a, read)
@@ -69,18 +70,10 @@ func (b *block) putCopy(word int, t *Type, a *array, read bool) error {
 // lasts as long as the call.
 func (b *block) get(word int, t *Type) array {
 	if t.IsScalar() {
-		if t.dtype == Bool {
-			b.words[word] &= 1
-		}
 		return array{dtype: t.dtype, data: unsafe.Pointer(&b.words[word])}
 	}
 	rank := len(t.shape)
 	return array{dtype: t.dtype, data: b.pointer(word), shape: b.ints(word+1, rank), strides: b.ints(word+1+rank, rank)}
-}
-
-// scalar returns the low bytes of a word, which come first on every target.
-func (b *block) scalar(word int, t *Type) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&b.words[word])), t.dtype.Size())
 }
 
 // evalSize returns a size that depends on a call's arguments. A negative one

@@ -209,7 +209,14 @@ func TestScalarsAndVectors(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []int64{-56}, dataOf[int64](t, results[0]))
 		for i, arg := range args {
-			assert.Equal(t, arg.Bytes(), results[i+1].Bytes(), f.Params()[i].String())
+			param := f.Params()[i].String()
+			assert.Equal(t, arg.Bytes(), results[i+1].Bytes(), param)
+
+			// A function this small takes the shortcut.
+			_, identity := compileF(t, fmt.Sprintf("func.func @f(%%x: %[1]s) -> %[1]s { return %%x : %[1]s }", param), way)
+			clear(results[i+1].Bytes())
+			require.NoError(t, identity.CallInto(results[i+1], arg))
+			assert.Equal(t, arg.Bytes(), results[i+1].Bytes(), param)
 		}
 	})
 }

@@ -37,6 +37,19 @@ func copyDense(a *array, memory unsafe.Pointer, inward bool) {
 	}
 }
 
+func copyScalar(to, from unsafe.Pointer, bytes uintptr) {
+	switch bytes {
+	case 1:
+		*(*uint8)(to) = *(*uint8)(from)
+	case 2:
+		*(*uint16)(to) = *(*uint16)(from)
+	case 4:
+		*(*uint32)(to) = *(*uint32)(from)
+	default:
+		*(*uint64)(to) = *(*uint64)(from)
+	}
+}
+
 func copyRuns(to, from unsafe.Pointer, shape, toStrides, fromStrides []int, size, runBytes int) {
 	if len(shape) == 0 {
 		copy(unsafe.Slice((*byte)(to), runBytes), unsafe.Slice((*byte)(from), runBytes))

@@ -19,6 +19,7 @@ type Func struct {
 	// every call's list of values onto the heap.
 	native      *nativeFunc
 	interpreted *interpretedFunc
+	brief       *briefCall // a shortcut to native, if it has one
 }
 
 func newFunc(op *ir.Op) *Func {
@@ -76,6 +77,11 @@ func (f *Func) CallContext(ctx context.Context, args ...Value) (_ []Value, err e
 // overlap an argument or another result. Its old contents do not matter, and
 // after an error its contents are unspecified.
 func (f *Func) CallInto(resultsThenArgs ...Value) error {
+	if f != nil && f.brief != nil {
+		if taken, err := f.brief.call(resultsThenArgs); taken {
+			return err
+		}
+	}
 	return f.CallIntoContext(context.Background(), resultsThenArgs...)
 }
 

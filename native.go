@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/jit"
 	"github.com/kiln/kiln/lowering"
@@ -44,25 +43,22 @@ func compileNative(load loader, s *settings) (*Module, error) {
 		return nil, err
 	}
 	m.target, m.close = Target(target.Name), code.Close
-	symbols := globalSymbols(compiled)
+	places, stacks := map[string]int{}, compiled.SelfContainedBounds()
+	for i, f := range compiled.Funcs {
+		places[f.Sym.Name] = i
+	}
 	for _, entry := range described.Entries {
-		if f := m.funcs[entry.Name]; entry.Unsupported != nil {
+		f, place := m.funcs[entry.Name], places[entry.Symbol]
+		if entry.Unsupported != nil {
 			f.unusable = entry.Unsupported
-		} else {
-			f.native = &nativeFunc{f, entry, described.Failures, code, code.Address(symbols[entry.Symbol])}
+			continue
+		}
+		f.native = &nativeFunc{f, entry, described.Failures, code, code.Address(compiled.Funcs[place].Sym)}
+		if f.unusable == nil && entry.Tiny && stacks[place] <= jit.BriefStack {
+			f.brief = newBriefCall(f.native)
 		}
 	}
 	return m, nil
-}
-
-func globalSymbols(p *asm.Program) map[string]*asm.Symbol {
-	symbols := map[string]*asm.Symbol{}
-	for _, f := range p.Funcs {
-		if f.Sym.Global {
-			symbols[f.Sym.Name] = f.Sym
-		}
-	}
-	return symbols
 }
 
 func (f *nativeFunc) call(ctx context.Context, results, args []Value) error {
@@ -76,26 +72,26 @@ func (f *nativeFunc) call(ctx context.Context, results, args []Value) error {
 		return err
 	}
 
-	var status uint64
-	if f.entry.Tiny {
-		status, err = call.RunBrief(f.address)
-	} else {
-		status, err = call.Run(ctx, f.address)
-	}
+	status, err := call.Run(ctx, f.address)
 	if b.copied {
 		f.copyBackArguments(&b, args)
 	}
-	if err == nil && uint32(status) != 0 {
-		failure := f.failures[uint32(status)-1]
-		err = &Error{Loc: failure.Loc, Message: failure.Message}
-	}
-	if err == nil {
+	if err = f.failure(status, err); err == nil {
 		err = f.collectResults(&b, results)
 	}
 	// The words hold addresses that the garbage collector cannot see.
 	runtime.KeepAlive(args)
 	runtime.KeepAlive(results)
 	return err
+}
+
+// failure returns the error of a run, if any: the runtime's, or that of the program's status.
+func (f *nativeFunc) failure(status uint64, err error) error {
+	if err != nil || uint32(status) == 0 {
+		return err
+	}
+	failure := f.failures[uint32(status)-1]
+	return &Error{Loc: failure.Loc, Message: failure.Message}
 }
 
 // bind fills the words: the arguments, and then what depends on their sizes.

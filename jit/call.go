@@ -85,19 +85,6 @@ func (call *Call) Run(ctx context.Context, entry uintptr) (uint64, error) {
 	return call.main.run(entry, call.wordsAddress(), 0, 0, 0)
 }
 
-// RunBrief is [Call.Run] for a function that is known to take no more than
-// microseconds. It saves the cost of telling the Go runtime, and so holds up
-// the garbage collector while it runs.
-func (call *Call) RunBrief(entry uintptr) (uint64, error) {
-	c := call.main.control
-	c.target, c.ints[0] = entry, call.wordsAddress()
-	enter(c)
-	if c.request == returned {
-		return c.ints[0], nil
-	}
-	return call.main.serve()
-}
-
 func (call *Call) runCancellable(ctx context.Context, entry uintptr) (uint64, error) {
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)

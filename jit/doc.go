@@ -8,7 +8,8 @@
 // Generated code follows the C ABI and runs on a stack of its own, because a
 // goroutine's stack is small and can move. While it runs, the Go runtime is
 // told that the goroutine is in a system call, so the garbage collector and the
-// scheduler do not wait for it.
+// scheduler do not wait for it. Only [Code.RunBrief] skips both steps, for work
+// that is known to be tiny.
 //
 // Generated code never calls Go. Each outside symbol is linked to a stub that
 // saves the code's registers and returns to Go with a request, as a coroutine

@@ -89,6 +89,20 @@ func TestDataIsLinked(t *testing.T) {
 	}
 }
 
+func TestRunBrief(t *testing.T) {
+	l := link(t, assemble(t, "", "add"), nil)
+	sums := make(chan uint64)
+	go func() { // a new goroutine has to grow its stack, which moves the words
+		words := [2]uint64{40, 2}
+		sum, _ := l.RunBrief(l.entry("add"), &words[0])
+		sums <- sum
+	}()
+	assert.EqualValues(t, 42, <-sums)
+	l.Close()
+	_, err := l.RunBrief(0, nil)
+	assert.Equal(t, ErrClosed, err)
+}
+
 func TestServiceGetsArgumentsAndResumes(t *testing.T) {
 	l := link(t, assemble(t, "weigh", "request"), func(r Request) error {
 		runtime.GC() // may move the goroutine's stack
@@ -296,7 +310,6 @@ func BenchmarkCall(b *testing.B) {
 	l := link(b, assemble(b, "kiln_parallel", "add", "request", "count"), nil)
 	add, request, count := l.entry("add"), l.entry("request"), l.entry("count")
 	for name, run := range map[string]func(*Call){
-		"brief":    func(c *Call) { c.RunBrief(add) },
 		"detached": func(c *Call) { c.Run(context.Background(), add) },
 		"parallel": func(c *Call) {
 			cells, _ := c.Workspace(64)

@@ -15,6 +15,11 @@ func enter(c *control)
 //go:noescape
 func resume(c *control)
 
+// enterInFrame calls a function with one argument on the goroutine's stack.
+//
+//go:noescape
+func enterInFrame(entry uintptr, words *uint64) uint64
+
 // suspendAddress returns the routine that every stub jumps to.
 func suspendAddress() uintptr
 

@@ -87,3 +87,19 @@ TEXT ·suspendAddress(SB), NOSPLIT, $0-8
 TEXT ·pause(SB), NOSPLIT, $0-0
 	PAUSE
 	RET
+
+// The frame is BriefStack bytes, and 16 for alignment. The function's stack
+// starts at the top of it.
+
+// func enterInFrame(entry uintptr, words *uint64) uint64
+TEXT ·enterInFrame(SB), 0, $2064-24
+	MOVQ entry+0(FP), AX
+	MOVQ words+8(FP), DI
+	MOVQ SP, BX
+	LEAQ (const_BriefStack+16)(BX), CX
+	ANDQ $-16, CX
+	MOVQ CX, SP
+	CALL AX
+	MOVQ BX, SP
+	MOVQ AX, ret+16(FP)
+	RET

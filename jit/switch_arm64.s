@@ -128,3 +128,19 @@ invalidate:
 TEXT ·pause(SB), NOSPLIT, $0-0
 	YIELD
 	RET
+
+// The frame is BriefStack bytes, and 32 that keep the function clear of what Go
+// saves at either end. The function's stack starts at the top of it.
+
+// func enterInFrame(entry uintptr, words *uint64) uint64
+TEXT ·enterInFrame(SB), 0, $2080-24
+	MOVD entry+0(FP), R9
+	MOVD words+8(FP), R0
+	MOVD RSP, R19
+	ADD  $(const_BriefStack+16), R19, R10
+	MOVD R10, RSP
+	ISB  $15
+	CALL (R9)
+	MOVD R19, RSP
+	MOVD R0, ret+16(FP)
+	RET

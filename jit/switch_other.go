@@ -6,9 +6,9 @@ package jit
 
 const stubSize = 0
 
-func enter(*control)                   {}
-func enterDetached(*control)           {}
-func resumeDetached(*control)          {}
-func writeStub([]byte, uint32, uint32) {}
-func flushInstructions(uintptr, int)   {}
-func pause()                           {}
+func enterInFrame(uintptr, *uint64) uint64 { return 0 }
+func enterDetached(*control)               {}
+func resumeDetached(*control)              {}
+func writeStub([]byte, uint32, uint32)     {}
+func flushInstructions(uintptr, int)       {}
+func pause()                               {}

@@ -17,10 +17,7 @@ func (t *thread) attach(call *Call) error {
 			return err
 		}
 	}
-	if t.call != call {
-		t.call = call
-	}
-	t.control.cancelled = call.flagAddress()
+	t.call, t.control.cancelled = call, call.flagAddress()
 	return nil
 }
 
@@ -36,18 +33,12 @@ func (t *thread) replaceStack(size int) error {
 	return nil
 }
 
-// run calls a function with up to four integer arguments.
+// run calls a function with up to four integer arguments, and answers its requests.
 func (t *thread) run(function uintptr, a0, a1, a2, a3 uint64) (uint64, error) {
 	c := t.control
 	c.target = function
 	c.ints[0], c.ints[1], c.ints[2], c.ints[3] = a0, a1, a2, a3
 	enterDetached(c)
-	return t.serve()
-}
-
-// serve answers the code's requests until it returns.
-func (t *thread) serve() (uint64, error) {
-	c := t.control
 	for c.request != returned {
 		if t.call.cancelled.Load() != 0 {
 			return 0, errCancelled

@@ -18,7 +18,6 @@ func.func @product(%a: tensor<?x?xf32>, %b: tensor<?x5xf32>) -> tensor<?x5xf32> 
   return %d : tensor<?x5xf32>
 }
 func.func @repeated(%a: tensor<?x?xf32>, %b: tensor<?x5xf32>) {
-  affine.for %i = 0 to 0 {}
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c4 = arith.constant 4 : index

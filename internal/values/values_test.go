@@ -1,0 +1,67 @@
+package values
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kiln/kiln"
+)
+
+func row[T kiln.Element](elements ...T) kiln.Value { return kiln.View(elements, 1, len(elements)) }
+
+func TestCompare(t *testing.T) {
+	nan, inf := float32(math.NaN()), float32(math.Inf(1))
+	want := row(1, 1e-9, 2, 1e30, nan, inf)
+	assert.NoError(t, Compare(row(1.0001, -1e-9, 2, 1e30, -nan, inf), want))
+	for message, got := range map[string]kiln.Value{
+		"element [0 2] is 2.5, want 2": row(1, 0, 2.5, 1e30, nan, inf),
+		"element [0 0] is nan, want 1": row(nan, 0, 2, 1e30, nan, inf),
+		"element [0 4] is 0, want nan": row(1, 0, 2, 1e30, 0, inf),
+		"is -inf, want inf":            row(1, 0, 2, 1e30, nan, -inf),
+		"got tensor<1x1xf32>":          row(nan),
+	} {
+		assert.ErrorContains(t, Compare(got, want), message)
+	}
+	assert.Error(t, Compare(row[int64](1<<60+1), row[int64](1<<60)))
+}
+
+func TestCompareText(t *testing.T) {
+	const want = "base@ = 0x10 ( 1.5, 100000, nan )\n"
+	assert.NoError(t, CompareText("base@ = 0x7fab ( 1.50001, 100000, -nan )\n", want))
+	for _, got := range []string{"base@ = 0x10 ( 1.5, 100001, nan )\n", "base@ = 0x10 ( 1.5, 100000, 0 )\n", "base@ = 0x10 ( 1.5 )\n", want + want} {
+		assert.Error(t, CompareText(got, want), got)
+	}
+}
+
+const increment = `func.func @f(%m: memref<?xi16>, %x: f16) -> f16 {
+  %c0 = arith.constant 0 : index
+  %old = memref.load %m[%c0] : memref<?xi16>
+  %new = arith.addi %old, %old : i16
+  memref.store %new, %m[%c0] : memref<?xi16>
+  return %x : f16
+}`
+
+func TestCheckAgainstSeesResultsAndMemRefs(t *testing.T) {
+	check := func(result float32, element int16) error {
+		args := []kiln.Value{kiln.View([]int16{3}, 1), kiln.Scalar(kiln.ToFloat16(1))}
+		outcome := []kiln.Value{kiln.Scalar(kiln.ToFloat16(result)), kiln.View([]int16{element}, 1)}
+		return CheckAgainst(increment, "f", args, outcome, kiln.WithInterpreter())
+	}
+	assert.NoError(t, check(1, 6))
+	assert.EqualError(t, check(2, 6), "result 0: element [] is 2, want 1")
+	assert.EqualError(t, check(1, 3), "memref argument 0: element [0] is 3, want 6")
+}
+
+func TestRandomAndSummary(t *testing.T) {
+	module, err := kiln.Compile(increment, kiln.WithInterpreter())
+	require.NoError(t, err)
+	f, err := module.Func("f")
+	require.NoError(t, err)
+	v, err := Random(f.Params()[0], 200, 1, 0)
+	require.NoError(t, err)
+	assert.Regexp(t, `^tensor<200xi16> \[(\d, ){6}\.\.\.\] min 1, max 8, mean 4\.\d+$`, Summary(v, f.Params()[0]))
+	assert.Equal(t, "-1.500000e+00", Summary(kiln.Scalar(kiln.ToFloat16(-1.5)), f.Params()[1]))
+}

@@ -1,0 +1,19 @@
+package jit
+
+// BriefStack is the most stack that a function run by [Code.RunBrief] may use.
+const BriefStack = 2048
+
+// RunBrief calls the function at entry with the address of words, at the cost of
+// little more than a Go call. It uses a frame of the goroutine's own stack, and
+// does not tell the Go runtime, which cannot collect garbage meanwhile.
+//
+// So the function must end within microseconds, must fit in [BriefStack] bytes,
+// and must call no outside symbol.
+func (c *Code) RunBrief(entry uintptr, words *uint64) (uint64, error) {
+	if !c.acquire() {
+		return 0, ErrClosed
+	}
+	result := enterInFrame(entry, words)
+	c.release()
+	return result, nil
+}
