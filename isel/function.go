@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/asm"
+	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -68,7 +70,7 @@ func (s *selector) checkTypes(op *ir.Op, values []*ir.Value) {
 }
 
 func (s *selector) checkSupport(op *ir.Op, code machine.Opcode) {
-	if code == machine.Global || code == machine.NotMachine && controlOps[op.Def.Name] == nil {
+	if code == machine.Global || code == machine.NotMachine && controlOps[op.Def] == nil {
 		s.fail(notLowered(op))
 		return
 	}
@@ -135,7 +137,7 @@ func (s *selector) selectBlock(block *ir.Block) {
 func (s *selector) selectOp(op *ir.Op) {
 	switch code := machine.Code(op); {
 	case code == machine.NotMachine:
-		controlOps[op.Def.Name](s, op)
+		controlOps[op.Def](s, op)
 	case len(op.Results()) == 0:
 		s.rules.selectOp(op, code)
 	case s.needed(op.Result(0)):
@@ -155,11 +157,11 @@ func (s *selector) define(v *ir.Value, r asm.Reg) {
 }
 
 // controlOps selects the ops of other dialects that may reach the back end.
-var controlOps = map[string]func(*selector, *ir.Op){
-	"cf.br":       (*selector).selectJump,
-	"cf.cond_br":  (*selector).selectBranch,
-	"func.call":   (*selector).selectCall,
-	"func.return": (*selector).selectReturn,
+var controlOps = map[*ir.OpDef]func(*selector, *ir.Op){
+	cf.Br:     (*selector).selectJump,
+	cf.CondBr: (*selector).selectBranch,
+	fn.Call:   (*selector).selectCall,
+	fn.Return: (*selector).selectReturn,
 }
 
 func (s *selector) selectJump(op *ir.Op) {

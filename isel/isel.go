@@ -24,6 +24,7 @@ import (
 	"fmt"
 
 	"github.com/kiln/kiln/asm"
+	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/regalloc"
@@ -92,7 +93,7 @@ func (s *selector) declare(module *ir.Op) (functions []*ir.Op, err error) {
 				section = asm.Writable
 			}
 			s.symbols[name] = s.program.NewData(name, section, data.Bytes(), data.Size, data.Align)
-		case op.Def.Name != "func.func":
+		case op.Def != fn.Func:
 			return nil, notLowered(op)
 		case len(op.Region(0).Blocks()) > 0:
 			s.symbols[name] = s.program.NewFunc(name, op.IsPublic()).Sym

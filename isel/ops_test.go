@@ -236,6 +236,10 @@ func TestConversions(t *testing.T) {
 // addConversions adds the ways of converting between two types that the verifier accepts.
 func (s *suite) addConversions(code machine.Opcode, from, to *ir.Type) {
 	allowed := func(_ int, bits uint64) bool {
+		if code == machine.UIToFP && from.IsVector() && s.target.MaskRegisters {
+			// Bochs 2.7, which stands in for AVX-512, drops the lowest bit of a large number before rounding.
+			return bits&1 == 0 || bits>>(from.Elem().Bits()-1)&1 == 0
+		}
 		if !from.Elem().IsFloat() {
 			return code != machine.FromHalf || bits&0x7C00 != 0x7C00
 		}

@@ -10,8 +10,8 @@ import (
 // x86Rules selects for AVX2 and AVX-512.
 //
 // An i1 is 0 or 1 in a general register. The upper half of an i32's register,
-// and the lanes of a vector register beyond its value, hold anything. A mask is
-// in a mask register on AVX-512, and is otherwise a vector of all-ones lanes.
+// and the lanes of a vector register beyond its value, hold anything. A mask is a
+// vector of all-ones lanes or, on AVX-512, a mask register that is zero beyond its lanes.
 type x86Rules struct {
 	*selector
 	avx512 bool

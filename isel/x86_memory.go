@@ -68,17 +68,15 @@ func (x x86Rules) maskOf(a *x86Access) asm.Reg {
 	return asm.NoReg
 }
 
-// loadMasked emits a load that zeroes the lanes that are off. Only AVX-512 may have any.
-func (x x86Rules) loadMasked(form *asm.Form, a *x86Access) asm.Reg {
-	in := a.k.inst(form, a.at)
-	if in.Mask = x.maskOf(a); in.Mask != asm.NoReg {
-		in.Aux |= x86.Zeroing
-	}
-	return x.result(a.k, in)
+// loadMasked emits an AVX-512 load at a kind's width, which zeroes the lanes that are off.
+func (x x86Rules) loadMasked(form *asm.Form, k x86Kind, a *x86Access) asm.Reg {
+	in := k.inst(form, a.at)
+	in.Mask, in.Aux = x.maskOf(a), in.Aux|x86.Zeroing
+	return x.result(k, in)
 }
 
-// storeMasked is the counterpart of loadMasked.
-func (x x86Rules) storeMasked(form *asm.Form, a *x86Access, r asm.Reg) {
+// storeLanes emits a store of all lanes or, on AVX-512, of those that are on.
+func (x x86Rules) storeLanes(form *asm.Form, a *x86Access, r asm.Reg) {
 	x.emit(asm.Inst{Form: form, Regs: asm.Regs{r}, Mem: a.at.mem, Sym: a.at.sym, Mask: x.maskOf(a), Aux: a.k.width()})
 }
 
@@ -100,7 +98,7 @@ func (x x86Rules) loadNative(a *x86Access) asm.Reg {
 	case a.isPlainMove():
 		return x.loadPlain(a.k, a.at, a.size)
 	case x.avx512:
-		return x.loadMasked(a.k.packed(x86.VMOVLoad), a)
+		return x.loadMasked(a.k.packed(x86.VMOVLoad), a.k, a)
 	}
 	return x.doFrom(x86.VMASKMOVLoad, a.k, a.at, x.maskOf(a))
 }
@@ -110,7 +108,7 @@ func (x x86Rules) storeNative(a *x86Access, r asm.Reg) {
 	case a.isPlainMove():
 		x.storePlain(x.register(a.k.Shape).Class, a.at, r, a.size)
 	case x.avx512:
-		x.storeMasked(a.k.packed(x86.VMOVStore), a, r)
+		x.storeLanes(a.k.packed(x86.VMOVStore), a, r)
 	case a.Mask != nil:
 		x.emit(asm.Inst{Form: x86.VMASKMOVStore, Regs: asm.Regs{x.reg(a.Mask), r}, Mem: a.at.mem, Sym: a.at.sym, Aux: a.k.width()})
 	default:
@@ -129,8 +127,11 @@ func (x x86Rules) loadNarrow(a *x86Access) asm.Reg {
 		if r = x.fromGPR(a.k, x.doFrom(forms.loadScalar, x86Long, a.at)); a.Memory == machine.F16 {
 			r = x.do(forms.loadVector, a.k, r)
 		}
-	case x.avx512 || a.Lanes == a.k.Lanes:
-		r = x.loadMasked(forms.loadVector, a)
+	case a.Mask == nil && a.Lanes == a.k.Lanes:
+		r = x.doFrom(forms.loadVector, a.k, a.at)
+	case x.avx512:
+		size := a.Memory.Bytes(a.k.Bits)
+		r = x.do(forms.loadVector, a.k, x.loadMasked(x86.VMOVDQULoad[size-1], x86Words(a.k.Lanes*size), a))
 	default:
 		r = x.do(forms.loadVector, a.k, x.loadBytes(a.at, a.size))
 	}
@@ -144,12 +145,12 @@ func (x x86Rules) storeNarrow(a *x86Access, r asm.Reg) {
 	forms := x86Narrow[a.Memory]
 	switch {
 	case a.k.inGPR():
-		x.storeMasked(forms.storeScalar, a, r)
+		x.storeLanes(forms.storeScalar, a, r)
 	case a.k.Lanes > 1 && (x.avx512 || a.Memory == machine.F16 && a.Lanes == a.k.Lanes):
 		if a.Memory == machine.BF16 {
 			r = x.doImm(x86.VPSRLImm[0], a.k, 16, r)
 		}
-		x.storeMasked(forms.storeVector, a, r)
+		x.storeLanes(forms.storeVector, a, r)
 	case a.Memory == machine.F16:
 		x.storeBytes(a.at, x.do(x86.VCVTPS2PH, a.k, r), a.size)
 	case a.k.Lanes == 1:

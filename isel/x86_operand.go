@@ -96,7 +96,7 @@ func (x x86Rules) constantInst(v *ir.Value) asm.Inst {
 	case k.inGPR():
 		return x86IntegerInst(machine.LaneBits(v, 0))
 	case k.Mask && x.avx512:
-		return x.maskInst(uint16(v.Op().IntAttr("value")))
+		return x.maskInst(uint16(v.Op().IntAttr("value") & (1<<k.Lanes - 1)))
 	}
 	return x.vectorInst(constantBytes(make([]byte, 0, 64), v))
 }

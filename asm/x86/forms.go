@@ -99,6 +99,11 @@ var (
 		def("vmovss", store(xmm), avx|scalar|pF3|x0F|0x11),
 		def("vmovsd", store(xmm), avx|scalar|pF2|x0F|evexW1|0x11),
 	}
+	// VMOVDQULoad is indexed by the logarithm of the lane's size: bytes, then words.
+	VMOVDQULoad = [2]*asm.Form{
+		def("vmovdqu8", load(vec), evex|maskable|pF2|x0F|0x6F),
+		def("vmovdqu16", load(vec), evex|maskable|pF2|x0F|w1|0x6F),
+	}
 	VMASKMOVLoad  = def("vmaskmovps", shape{out(inReg, vec), in(inVVVV, vec), memory}, vex|p66|x0F38|0x2C)
 	VMASKMOVStore = def("vmaskmovps", shape{memory, in(inVVVV, vec), in(inReg, vec)}, vex|p66|x0F38|0x2E)
 
@@ -242,14 +247,14 @@ var (
 
 	VCVTPS2PD      = def("vcvtps2pd", vecWiden, avx|memHalf|x0F|0x5A)
 	VCVTPD2PS      = def("vcvtpd2ps", shape{out(inReg, half), in(inRM, vec)}, avx|p66|x0F|evexW1|0x5A)
-	VCVTPH2PS      = def("vcvtph2ps", vecWiden, avx|maskable|memHalf|p66|x0F38|0x13)
+	VCVTPH2PS      = def("vcvtph2ps", vecWiden, avx|memHalf|p66|x0F38|0x13)
 	VCVTPS2PH      = def("vcvtps2ph", extract(half, vec), avx|imm8|p66|x0F3A|0x1D)
 	VCVTPS2PHStore = def("vcvtps2ph", store(vec), avx|maskable|memHalf|imm8|p66|x0F3A|0x1D)
 
-	VPMOVSXBD    = def("vpmovsxbd", vecSpread, avx|maskable|memQuarter|p66|x0F38|0x21)
-	VPMOVZXBD    = def("vpmovzxbd", vecSpread, avx|maskable|memQuarter|p66|x0F38|0x31)
-	VPMOVSXWD    = def("vpmovsxwd", vecWiden, avx|maskable|memHalf|p66|x0F38|0x23)
-	VPMOVZXWD    = def("vpmovzxwd", vecWiden, avx|maskable|memHalf|p66|x0F38|0x33)
+	VPMOVSXBD    = def("vpmovsxbd", vecSpread, avx|memQuarter|p66|x0F38|0x21)
+	VPMOVZXBD    = def("vpmovzxbd", vecSpread, avx|memQuarter|p66|x0F38|0x31)
+	VPMOVSXWD    = def("vpmovsxwd", vecWiden, avx|memHalf|p66|x0F38|0x23)
+	VPMOVZXWD    = def("vpmovzxwd", vecWiden, avx|memHalf|p66|x0F38|0x33)
 	VPMOVSXDQ    = def("vpmovsxdq", vecWiden, avx|memHalf|p66|x0F38|0x25)
 	VPMOVZXDQ    = def("vpmovzxdq", vecWiden, avx|memHalf|p66|x0F38|0x35)
 	VPMOVDW      = def("vpmovdw", extract(half, vec), evex|pF3|x0F38|0x33)
