@@ -5,6 +5,7 @@ import (
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/isel"
 	"github.com/kiln/kiln/lowering"
+	"github.com/kiln/kiln/regalloc"
 )
 
 // plainPipeline is the pipeline without the passes that are there for speed.
@@ -37,7 +38,7 @@ func (s *settings) generate(program *ir.Op, config lowering.Config) (*lowering.P
 	if err := (ir.PassManager{}).Run(program, steps...); err != nil {
 		return nil, nil, err
 	}
-	compiled, err := isel.Compile(program, config.Target)
+	compiled, err := isel.Compile(program, config.Target, regalloc.Allocate)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kiln/kiln/frontend"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/isel"
+	"github.com/kiln/kiln/regalloc"
 )
 
 func parse(t testing.TB, text string) *ir.Op {
@@ -140,7 +141,7 @@ func TestErrors(t *testing.T) {
 		"func.func @f(%a: i32) -> (i32, i32) { return %a, %a : i32, i32 }":                                               "has 2 results",
 		"func.func @f() -> i64 { %a = machine.address @g\n return %a : i64 }":                                            "@g, which the module does not have",
 	} {
-		_, err := isel.Compile(parse(t, text), machine.AVX2())
+		_, err := isel.Compile(parse(t, text), machine.AVX2(), regalloc.Allocate)
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 	"github.com/kiln/kiln/isel"
 	"github.com/kiln/kiln/jit"
+	"github.com/kiln/kiln/regalloc"
 )
 
 // The tests build many small functions of one pointer, run each natively and in
@@ -141,7 +142,7 @@ type native struct {
 func link(t *testing.T, module *ir.Op, target machine.Target) native {
 	t.Helper()
 	require.NoError(t, ir.Verify(module))
-	compiled, err := isel.CompileChecked(module, target)
+	compiled, err := isel.Compile(module, target, regalloc.AllocateChecked)
 	require.NoError(t, err)
 	code, err := jit.Link(compiled.Program, jit.Options{RecursionLimit: 100})
 	require.NoError(t, err)

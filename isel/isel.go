@@ -27,7 +27,6 @@ import (
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
-	"github.com/kiln/kiln/regalloc"
 )
 
 // Compiled is an encoded program, and where its instructions came from.
@@ -37,25 +36,17 @@ type Compiled struct {
 	Positions []ir.Loc
 }
 
-// Compile turns a verified module of functions, branches and machine ops into
-// encoded code. Its public functions become global symbols, and its functions
-// without a body outside symbols. The module is not changed.
-func Compile(module *ir.Op, target machine.Target) (*Compiled, error) {
-	return compile(module, target, regalloc.Allocate)
-}
-
-// CompileChecked is [Compile], but also proves each register allocation right, which is slow.
-func CompileChecked(module *ir.Op, target machine.Target) (*Compiled, error) {
-	return compile(module, target, regalloc.AllocateChecked)
-}
-
 // backends gives each architecture's rules.
 var backends = map[machine.Arch]func(s *selector) (rules, *convention){
 	machine.AMD64: newX86,
 	machine.ARM64: newNEON,
 }
 
-func compile(module *ir.Op, target machine.Target, allocate func(*asm.Arch, *asm.Func) error) (*Compiled, error) {
+// Compile turns a verified module of functions, branches and machine ops into
+// encoded code. Its public functions become global symbols, and its functions
+// without a body outside symbols. The module is not changed. Allocate gives each
+// function its registers: it is regalloc's Allocate, or AllocateChecked.
+func Compile(module *ir.Op, target machine.Target, allocate func(*asm.Arch, *asm.Func) error) (*Compiled, error) {
 	backend := backends[target.Arch]
 	if backend == nil {
 		return nil, fmt.Errorf("there is no back end for the architecture %q", target.Arch)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/isel"
+	"github.com/kiln/kiln/regalloc"
 )
 
 // neonTile is a matmul's register tile. Its A is packed, with the rows of one k
@@ -33,7 +34,7 @@ func (c neonTile) loop(t *testing.T) string {
 		})
 		text = strings.Replace(text, fmt.Sprint("stepA = machine.constant ", 4*c.rows*c.unroll), fmt.Sprint("stepA = machine.constant ", 4*c.unroll), 1)
 	}
-	compiled, err := isel.CompileChecked(parse(t, text), machine.NEON())
+	compiled, err := isel.Compile(parse(t, text), machine.NEON(), regalloc.AllocateChecked)
 	require.NoError(t, err)
 	assembly, err := compiled.Assembly()
 	require.NoError(t, err)

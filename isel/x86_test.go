@@ -11,6 +11,7 @@ import (
 	"github.com/kiln/kiln/asm/x86"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/isel"
+	"github.com/kiln/kiln/regalloc"
 )
 
 // tileLoop returns the reduction loop of a matmul's register tile, unrolled.
@@ -59,7 +60,7 @@ func tileLoop(target machine.Target, rows, vectors, unroll int) string {
 
 // mnemonics counts the instructions of the blocks that a condition picks.
 func mnemonics(t *testing.T, text string, target machine.Target, picks func(*asm.Block) bool) map[string]int {
-	compiled, err := isel.CompileChecked(parse(t, text), target)
+	compiled, err := isel.Compile(parse(t, text), target, regalloc.AllocateChecked)
 	require.NoError(t, err)
 	counts := map[string]int{}
 	for _, b := range compiled.Funcs[0].Blocks {
@@ -132,7 +133,7 @@ func TestFailuresGoLastAndPositionsSurvive(t *testing.T) {
 	^work:
 		%v = machine.load %p : i32
 		return %v : i32
-	}`), machine.AVX2())
+	}`), machine.AVX2(), regalloc.Allocate)
 	require.NoError(t, err)
 	var lines []int32
 	for _, line := range compiled.Funcs[0].Lines {
@@ -147,7 +148,7 @@ func BenchmarkCompile(b *testing.B) {
 	module := parse(b, tileLoop(machine.AVX2(), 6, 2, 19))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := isel.Compile(module, machine.AVX2()); err != nil {
+		if _, err := isel.Compile(module, machine.AVX2(), regalloc.Allocate); err != nil {
 			b.Fatal(err)
 		}
 	}
