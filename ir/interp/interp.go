@@ -43,6 +43,9 @@ type fault struct {
 	cause   error // if set, it is returned as it is
 }
 
+// Error describes a fault that is raised outside any call.
+func (f fault) Error() string { return "interp: an op " + f.message }
+
 // Failf ends the run with an error at the op that is running. The message follows the op's name.
 func Failf(format string, args ...any) { panic(fault{message: fmt.Sprintf(format, args...)}) }
 
