@@ -11,6 +11,7 @@ import (
 	"github.com/kiln/kiln/dialects/cf"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/index"
+	_ "github.com/kiln/kiln/dialects/internal/elementary" // the Lower hooks of math
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/math"

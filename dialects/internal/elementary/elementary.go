@@ -26,14 +26,15 @@ type format struct {
 	twoOverPi []float64
 
 	exp     []float64 // exp(r) = 1 + r P(r), for |r| <= ln(2)/2
-	expm1   []float64 // exp(r) - 1 = r + r² P(r), likewise
+	exp2    []float64 // 2^r = 1 + r P(r), for |r| <= 1/2
+	expm1   []float64 // exp(r) - 1 = r + r² P(r), for |r| <= ln(2)/2
 	log     []float64 // log((1+s)/(1-s)) = 2s + s³ P(s²), for |s| <= 0.172
 	longLog []float64 // the same = 2s + s³ (2/3 + s² P(s²))
 	sin     []float64 // sin(r) = r + r³ P(r²), for |r| <= π/4
 	cos     []float64 // cos(r) = 1 + r² P(r²), likewise
 	asin    []float64 // asin(x) = x + x³ P(x²), for |x| <= 1/2
 	atan    []float64 // atan(x) = x + x³ P(x²), for |x| <= 1
-	erfOdds []float64 // erf(x) / erfc(x) = x P(x), for 0 <= x < 4; f32 only
+	logErfc []float64 // log2(erfc(x)) = x P(x), for 0 <= x <= 4; f32 only
 	erf     []float64 // erf(x) = x + x P(x²), for |x| <= 1; f64 only
 	erfc    []float64 // erfc(x) exp(x²) (1 + 2x) = 1 + P((x-3)/(x+3)), for x >= 0
 }

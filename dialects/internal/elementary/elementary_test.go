@@ -276,3 +276,18 @@ func TestExpansionsAgreeWithMeanings(t *testing.T) {
 		}
 	}
 }
+
+func TestLandmarksAreExact(t *testing.T) {
+	for _, c := range []struct {
+		def     *ir.OpDef
+		x, want float64
+	}{
+		{math.Exp, 0, 1}, {math.Exp, -infinity, 0}, {math.Exp, -1e9, 0}, {math.Exp2, 10, 1024}, {math.ExpM1, -infinity, -1},
+		{math.Log, 1, 0}, {math.Log2, 0.125, -3}, {math.Log10, 1000, 3}, {math.Cbrt, -27, -3}, {math.Cos, 0, 1}, {math.Cosh, 0, 1},
+		{math.Tanh, infinity, 1}, {math.Erf, -infinity, -1}, {math.Erf, 0, 0}, {math.Erfc, 0, 1}, {math.Erfc, infinity, 0}, {math.Acos, 1, 0},
+	} {
+		for _, typ := range []*ir.Type{ir.F16, ir.F32, ir.F64} {
+			require.Equal(t, c.want, expanded(t, c.def, typ)(c.x, 0), "%s(%v) in %s", c.def.Name, c.x, typ)
+		}
+	}
+}

@@ -2,22 +2,26 @@ package elementary
 
 func erf(x num) num {
 	f := x.format()
-	if f.erfOdds != nil {
-		return erfByOdds(x)
+	if f.logErfc != nil {
+		return erfByExponent(x)
 	}
 	a := x.abs()
 	return choose(a.below(1), fma(a, a.mul(a).poly(f.erf), a), erfcOfPositive(a).from(1)).withSignOf(x)
 }
 
-// erfByOdds is w / (1 + |w|) with w = erf(x) / erfc(|x|). The odds w grow fast, but the quotient
-// damps their error just as fast, so that in f32 one polynomial serves, with no exponential.
-// At the limit the odds are above 2^25, and the quotient is exactly 1.
-func erfByOdds(x num) num {
-	const limit = 4.5
-	x = x.atLeast(-limit).atMost(limit)
-	a := x.abs()
-	p := a.poly(x.format().erfOdds)
-	return x.mul(p).div(fma(a, p, x.k(1)))
+// erfByExponent is 1 - 2^u, with u = log2(erfc(|x|)). In f32 one short polynomial gives
+// u over the whole range. With u = n + r the result is (1 - 2^n) - 2^n (2^r - 1), which
+// loses nothing near zero, so no second formula is needed there.
+func erfByExponent(x num) num {
+	f, a := x.format(), x.abs().atMost(4)
+	slope, shifter := a.poly(f.logErfc), x.k(f.shifter(f.bias))
+	shifted := fma(a, slope, shifter)
+	r, power := fma(a, slope, shifter.sub(shifted)), powerOfTwo(shifted.bits())
+	negated := make([]float64, len(f.exp2))
+	for i, c := range f.exp2 {
+		negated[i] = -c
+	}
+	return fma(power.mul(r), r.poly(negated), power.from(1)).withSignOf(x)
 }
 
 func erfc(x num) num {

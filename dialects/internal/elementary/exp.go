@@ -8,7 +8,9 @@ import (
 
 // shifter returns a number so large that its last digit counts ones. Adding it to a small
 // number rounds that to a whole n, and leaves n + offset in the low bits of the encoding.
-func (f *format) shifter(offset int) float64 { return gomath.Ldexp(1.5, f.fractionBits) + float64(offset) }
+func (f *format) shifter(offset int) float64 {
+	return gomath.Ldexp(1.5, f.fractionBits) + float64(offset)
+}
 
 // nearestMultiple rounds x / unit. It returns the whole number n, and an integer with n + offset in its low bits.
 func nearestMultiple(x num, unit float64, offset int) (n, bits num) {
@@ -61,7 +63,8 @@ func timesExp(factor num, x pair) num {
 func exp2(x num) num {
 	x = clampExponent(x, 1)
 	n, bits := nearestMultiple(x, 1, 2*x.format().bias)
-	return scale(expm1Near0(x.sub(n).times(gomath.Ln2)).plus(1), bits)
+	r := x.sub(n)
+	return scale(fma(r.poly(x.format().exp2), r, x.k(1)), bits)
 }
 
 // expm1 is 2^n (exp(r) - 1) + (2^n - 1). It is computed at half its size, since 2^n may overflow.

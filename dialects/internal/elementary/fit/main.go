@@ -29,7 +29,11 @@ var polynomials = []polynomial{
 	{"exp", both(-0.3467), both(0.3467), [2]int{5, 11}, func(r exact.Real) (_, _ exact.Real) {
 		return exact.Exp(r).Plus(-1).Div(r), r.Div(exact.Exp(r))
 	}},
-	{"expm1", both(-0.3467), both(0.3467), [2]int{5, 11}, func(r exact.Real) (_, _ exact.Real) {
+	{"exp2", both(-0.5), both(0.5), [2]int{6, 11}, func(r exact.Real) (_, _ exact.Real) {
+		y := exact.Exp(r.Mul(exact.Ln2())).Plus(-1).Div(r)
+		return y, exact.Of(1).Div(y)
+	}},
+	{"expm1", both(-0.3467), both(0.3467), [2]int{5, 10}, func(r exact.Real) (_, _ exact.Real) {
 		return tail(exact.Exp(r).Plus(-1).Div(r), 1, r)
 	}},
 	{"log", both(0), both(0.0295), [2]int{3, 7}, func(z exact.Real) (_, _ exact.Real) { return tail(logQuotient(z), 2, z) }},
@@ -41,9 +45,9 @@ var polynomials = []polynomial{
 	{"cos", both(0), both(0.63), [2]int{4, 7}, func(z exact.Real) (_, _ exact.Real) { return tail(exact.Cos(z.Sqrt()), 1, z) }},
 	{"asin", both(0), both(0.25), [2]int{5, 12}, odd(exact.Asin)},
 	{"atan", both(0), both(1), [2]int{8, 20}, odd(exact.Atan)},
-	{"erfOdds", both(0), both(3.95), [2]int{12, 0}, func(x exact.Real) (_, _ exact.Real) {
-		y := exact.Erf(x).Div(exact.Erfc(x)).Div(x)
-		return y, exact.Erfc(x).Div(y)
+	{"logErfc", both(0), both(4), [2]int{9, 0}, func(x exact.Real) (_, _ exact.Real) {
+		// The small addend keeps erfc roughly right where it hardly counts, so that erf ends at exactly 1.
+		return exact.Log(exact.Erfc(x)).Div(exact.Ln2()).Div(x), exact.Erfc(x).Div(exact.Erf(x)).Plus(1e-7).Mul(x).Mul(exact.Ln2())
 	}},
 	{"erf", both(0), both(1), [2]int{0, 12}, func(z exact.Real) (_, _ exact.Real) {
 		y := exact.Erf(z.Sqrt()).Div(z.Sqrt())
