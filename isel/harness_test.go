@@ -155,7 +155,7 @@ func link(t *testing.T, module *ir.Op, target machine.Target) native {
 func (n native) run(t *testing.T, entry uintptr, input memory) memory {
 	m := (*memory)(unsafe.Pointer(&n.call.Words(memorySize / 8)[0]))
 	*m = input
-	if _, err := n.call.RunBrief(entry); err != nil {
+	if _, err := n.call.Run(t.Context(), entry); err != nil {
 		t.Fatal(err)
 	}
 	return *m
