@@ -42,7 +42,7 @@ func narrow(set, liked uint32) uint32 {
 // prefer returns the best of some free registers for a value.
 func (a *allocator) prefer(v *value, free uint32) asm.Reg {
 	free = narrow(free, ^v.avoid)
-	if len(a.calls) > 0 && v.remat == nil && v.liveAfter(a.calls[0]) {
+	if len(a.calls) > 0 && !v.isConstant() && a.liveAfter(v, a.calls[0]) {
 		free = narrow(free, ^a.callClobber[v.Class])
 	}
 	if wish := a.wish(v); wish != asm.NoReg && free&bit(wish) != 0 {
@@ -91,15 +91,15 @@ const loopExit = 1 << 34
 // One that costs less to bring back counts as farther.
 func (a *allocator) distance(v *value) int64 {
 	weight := int64(2)
-	if v.remat != nil {
+	if v.isConstant() {
 		weight = 6
 	} else if v.storedAtDef {
 		weight = 3
 	}
-	next, exits := v.nextUse(a.now), int64(0)
+	next, exits := a.nextUse(v, a.now), int64(0)
 	for l := a.here.loop; l != nil && next >= l.end; l = l.parent {
 		if v.def < l.start {
-			if again := v.nextUse(l.start); again < l.end {
+			if again := a.nextUse(v, l.start); again < l.end {
 				return exits + weight*int64(l.end-a.now+again-l.start)
 			}
 		}
@@ -109,9 +109,10 @@ func (a *allocator) distance(v *value) int64 {
 }
 
 // nextUse returns the value's first use at or after p, or a position past all others.
-func (v *value) nextUse(p position) position {
-	if i, _ := slices.BinarySearch(v.uses, p); i < len(v.uses) {
-		return v.uses[i]
+func (a *allocator) nextUse(v *value, p position) position {
+	uses := a.usesOf(v)
+	if i, _ := slices.BinarySearch(uses, p); i < len(uses) {
+		return uses[i]
 	}
 	return math.MaxInt32
 }

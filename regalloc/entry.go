@@ -25,7 +25,7 @@ func (a *allocator) enterBlock(b *block) {
 	a.proposeResidents(b, from)
 	a.withResidents(from.out, func() {
 		for i, p := range b.Params {
-			if len(a.value(p).uses) > 0 {
+			if a.value(p).isUsed() {
 				arg := a.value(from.Succs[lead.index].Args[i])
 				a.candidates = append(a.candidates, candidate{value: p, reg: arg.reg, param: true})
 			}
@@ -42,7 +42,7 @@ func (a *allocator) enterBlock(b *block) {
 	for _, p := range b.Params {
 		if v := a.value(p); v.reg != asm.NoReg {
 			a.born(v)
-		} else if len(v.uses) > 0 {
+		} else if v.isUsed() {
 			a.needSlot(p)
 			v.storedAtDef = true // by the edges
 		}
@@ -90,7 +90,7 @@ func (a *allocator) proposeResidents(b, lead *block) {
 		}
 	}
 	for _, r := range lead.out {
-		if v := a.value(r.value); v.liveInto(b) && (voters == 0 || v.votes == voters) {
+		if v := a.value(r.value); a.liveInto(v, b) && (voters == 0 || v.votes == voters) {
 			v.visitor = int32(b.ID)
 			a.candidates = append(a.candidates, candidate{value: r.value, reg: r.reg})
 		}
@@ -108,13 +108,10 @@ func (a *allocator) proposeInvariants(l *loop) {
 				continue
 			}
 			a.operands = appendOperands(a.operands[:0], in)
-			for _, o := range a.operands {
-				if !o.value.IsVirtual() {
-					continue
-				}
-				if v := a.value(o.value); v.visitor != head && v.liveInto(a.here) {
-					v.visitor = head
-					a.candidates = append(a.candidates, candidate{value: o.value})
+			for k := range a.operands {
+				if r := a.operands[k].value; r.IsVirtual() && a.liveInto(a.value(r), a.here) && a.value(r).visitor != head {
+					a.value(r).visitor = head
+					a.candidates = append(a.candidates, candidate{value: r})
 				}
 			}
 		}

@@ -19,8 +19,11 @@ type Range struct {
 const searchLimit = 200
 
 // liveAfter reports whether the value is needed after a position.
-func (v *value) liveAfter(p position) bool {
-	ranges := v.ranges
+func (a *allocator) liveAfter(v *value, p position) bool {
+	return v.def <= p && p < v.end && (v.ranges.to == v.ranges.from+1 || covers(a.rangesOf(v), p))
+}
+
+func covers(ranges []Range, p position) bool {
 	for len(ranges) > 1 {
 		if half := len(ranges) / 2; p < ranges[half].From {
 			ranges = ranges[:half]
@@ -28,11 +31,13 @@ func (v *value) liveAfter(p position) bool {
 			ranges = ranges[half:]
 		}
 	}
-	return len(ranges) == 1 && ranges[0].From <= p && p < ranges[0].To
+	return p < ranges[0].To
 }
 
 // liveInto reports whether the value passes into a block other than as a parameter.
-func (v *value) liveInto(b *block) bool { return v.def < b.start && v.liveAfter(b.start) }
+func (a *allocator) liveInto(v *value, b *block) bool {
+	return v.def < b.start && a.liveAfter(v, b.start)
+}
 
 // liveSearch finds the blocks in which one value is live, by walking back from
 // its uses to its definition.
@@ -58,26 +63,27 @@ func (a *allocator) buildIntervals() {
 	for i := range a.values {
 		v, first := &a.values[i], len(ranges)
 		switch {
-		case len(v.uses) == 0:
-			if v.defined && v.same == asm.NoReg && v.remat == nil && v.def != a.blocks[v.block].start {
+		case !v.isUsed():
+			if v.defined && v.same == asm.NoReg && !v.isConstant() && v.def != a.blocks[v.block].start {
 				a.addPressure(v.Class, Range{v.def, v.def + 1}, 1)
 			}
 			continue
-		case v.lastUse() < a.blocks[v.block].end:
-			ranges = append(ranges, Range{v.def, a.blocks[v.block].endOfUse(v.lastUse())})
+		case a.lastUse(v) < a.blocks[v.block].end:
+			ranges = append(ranges, Range{v.def, a.blocks[v.block].endOfUse(a.lastUse(v))})
 		case a.searchBack(&s, v, int32(i+1)):
 			ranges = a.appendRanges(ranges, &s, v)
 		default:
-			ranges = append(ranges, a.hull(v, &a.blocks[s.blockAt[v.lastUse()]]))
+			ranges = append(ranges, a.hull(v, &a.blocks[s.blockAt[a.lastUse(v)]]))
 		}
-		v.ranges = ranges[first:]
-		for _, r := range v.ranges {
+		v.ranges, v.end = span{int32(first), int32(len(ranges))}, ranges[len(ranges)-1].To
+		for _, r := range ranges[first:] {
 			a.addPressure(v.Class, r, 1)
 		}
 	}
+	a.ranges = ranges
 }
 
-func (v *value) lastUse() position { return v.uses[len(v.uses)-1] }
+func (a *allocator) lastUse(v *value) position { return a.uses[v.uses.to-1] }
 
 // endOfUse returns how long a use keeps its value alive. What the last
 // instruction reads lasts to the block's end, where the edges read their arguments.
@@ -97,10 +103,10 @@ func (a *allocator) searchBack(s *liveSearch, v *value, mark int32) bool {
 		}
 		s.until[b] = max(s.until[b], until)
 	}
-	for _, p := range v.uses {
+	for _, p := range a.usesOf(v) {
 		reach(s.blockAt[p], a.blocks[s.blockAt[p]].endOfUse(p))
 	}
-	budget := a.searchLimit + len(v.uses)
+	budget := a.searchLimit + len(a.usesOf(v))
 	for i := 0; i < len(s.found); i++ {
 		if s.found[i] == v.block {
 			continue
@@ -139,7 +145,7 @@ func (a *allocator) hull(v *value, last *block) Range {
 	if a.irreducible {
 		return Range{v.def, a.blocks[len(a.blocks)-1].end}
 	}
-	to := last.endOfUse(v.lastUse())
+	to := last.endOfUse(a.lastUse(v))
 	for l := last.loop; l != nil && !l.contains(v.def); l = l.parent {
 		to = l.end
 	}
@@ -200,7 +206,7 @@ func (a *allocator) measureLoops() {
 			l.demand[c] -= n
 		}
 		for _, p := range b.Params {
-			if v := a.value(p); len(v.uses) > 0 {
+			if v := a.value(p); v.isUsed() {
 				l.demand[v.Class]++
 			}
 		}

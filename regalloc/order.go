@@ -31,6 +31,7 @@ func (b *block) headed() *loop {
 
 // node is a block during ordering.
 type node struct {
+	preds []edgeRef
 	// The node's descendants in the depth-first tree have first in (first, last].
 	first, last int32
 	// head is the head of the innermost loop around the node, not counting a loop
@@ -51,7 +52,7 @@ func (a *allocator) orderBlocks() {
 	}
 	nodes := make([]node, len(a.f.Blocks))
 	preorder, postorder := a.search(nodes)
-	a.linkBlocks(postorder)
+	linkBlocks(postorder, len(nodes), func(id int) *[]edgeRef { return &nodes[id].preds })
 	for _, b := range slices.Backward(preorder) {
 		a.findLoop(nodes, int32(b.ID))
 	}
@@ -70,7 +71,7 @@ func (a *allocator) orderBlocks() {
 		line[i].ID, a.f.Blocks[i] = i, line[i].Block
 	}
 	a.blocks = line
-	a.linkBlocks(a.f.Blocks)
+	linkBlocks(a.f.Blocks, len(line), func(id int) *[]edgeRef { return &line[id].preds })
 	if len(line[0].preds) > 0 || len(line[0].Params) > 0 {
 		a.fail("the entry block has a predecessor or a parameter")
 	}
@@ -105,10 +106,8 @@ func (a *allocator) checkShape() {
 	for i, b := range a.f.Blocks {
 		b.ID = i
 	}
-	a.blocks = make([]block, len(a.f.Blocks))
 	ends := [...]asm.Flags{asm.IsReturn, asm.IsJump, asm.IsBranch}
 	for i, b := range a.f.Blocks {
-		a.blocks[i].Block = b
 		if len(b.Insts) == 0 && len(b.Succs) == 0 && i > 0 {
 			continue // never filled; search complains if it can be reached
 		}
@@ -150,9 +149,10 @@ func (a *allocator) search(nodes []node) (preorder, postorder []*asm.Block) {
 	return preorder, postorder
 }
 
-// linkBlocks lists each block's predecessors among the given blocks, in their order.
-func (a *allocator) linkBlocks(from []*asm.Block) {
-	counts := make([]int32, len(a.blocks))
+// linkBlocks lists, for each id below a limit, the block's predecessors among
+// the given blocks, in their order.
+func linkBlocks(from []*asm.Block, ids int, preds func(id int) *[]edgeRef) {
+	counts := make([]int32, ids)
 	for _, b := range from {
 		for _, e := range b.Succs {
 			counts[e.To.ID]++
@@ -160,12 +160,12 @@ func (a *allocator) linkBlocks(from []*asm.Block) {
 	}
 	refs := make([]edgeRef, 2*len(from))
 	for i, n := range counts {
-		a.blocks[i].preds, refs = refs[:0:n], refs[n:]
+		*preds(i), refs = refs[:0:n], refs[n:]
 	}
 	for _, b := range from {
 		for i, e := range b.Succs {
-			to := &a.blocks[e.To.ID]
-			to.preds = append(to.preds, edgeRef{int32(b.ID), int32(i)})
+			list := preds(e.To.ID)
+			*list = append(*list, edgeRef{int32(b.ID), int32(i)})
 		}
 	}
 }
@@ -176,7 +176,7 @@ func (a *allocator) findLoop(nodes []node, head int32) {
 	h := &nodes[head]
 	descends := func(n int32) bool { return h.first <= nodes[n].first && nodes[n].first <= h.last }
 	work := make([]int32, 0, 16)
-	for _, p := range a.blocks[head].preds {
+	for _, p := range h.preds {
 		if descends(p.from) {
 			h.isHead, work = true, append(work, p.from)
 		}
@@ -187,7 +187,7 @@ func (a *allocator) findLoop(nodes []node, head int32) {
 			continue
 		}
 		nodes[n].head, nodes[n].outermost = head, head
-		for _, p := range a.blocks[n].preds {
+		for _, p := range nodes[n].preds {
 			if descends(p.from) {
 				work = append(work, p.from)
 			} else {
@@ -209,7 +209,7 @@ func outermost(nodes []node, n int32) int32 {
 // appendMembers lays out a list of blocks and inner loops that lie in the loop around.
 func (a *allocator) appendMembers(line []block, nodes []node, list int32, around *loop) []block {
 	for n := list; n != none; n = nodes[n].next {
-		b := block{Block: a.blocks[n].Block, loop: around}
+		b := block{Block: a.f.Blocks[n], loop: around}
 		if len(line) > 0 {
 			b.start = line[len(line)-1].end
 		}

@@ -87,9 +87,12 @@ type allocator struct {
 
 	searchLimit int
 
-	blocks      []block // by asm.Block.ID
-	irreducible bool    // some loop has a second entrance
-	values      []value // by asm.Reg.Index
+	blocks      []block    // by asm.Block.ID
+	irreducible bool       // some loop has a second entrance
+	values      []value    // by asm.Reg.Index
+	uses        []position // by value, then in order
+	ranges      []Range    // likewise
+	constants   []asm.Inst
 	pressure    []demand
 	calls       []position // the calls that the scan has not passed
 	callClobber asm.RegSet
@@ -131,14 +134,18 @@ type resident struct {
 	value, reg asm.Reg
 }
 
-// value is what the allocator knows of a virtual register.
+// span is a part of one of the allocator's lists.
+type span struct {
+	from, to int32
+}
+
+// value is what the allocator knows of a virtual register. It holds no pointer,
+// so that the garbage collector passes over the largest table.
 type value struct {
-	asm.Value
-	uses   []position
-	ranges []Range
-	remat  *asm.Inst // makes the value again, if it is a constant
-	def    position
-	block  int32 // the defining block
+	uses, ranges span
+	def, end     position // the ends of its interval
+	block        int32    // the defining block
+	constant     int32    // unless zero, one more than its place in allocator.constants
 
 	same    asm.Reg // the value that this one is a copy of
 	target  asm.Reg // the block parameter that it is on its way to
@@ -150,6 +157,7 @@ type value struct {
 	visitor int32 // scratch for entry.go
 	votes   int32
 
+	asm.Value
 	defined     bool
 	spilled     bool // it needs a slot
 	storedAtDef bool // the slot is valid wherever the value is live
@@ -157,62 +165,14 @@ type value struct {
 
 func (a *allocator) value(r asm.Reg) *value { return &a.values[r.Index()] }
 
+func (a *allocator) usesOf(v *value) []position { return a.uses[v.uses.from:v.uses.to] }
+func (a *allocator) rangesOf(v *value) []Range  { return a.ranges[v.ranges.from:v.ranges.to] }
+func (v *value) isUsed() bool                   { return v.uses.to > v.uses.from }
+func (v *value) isConstant() bool               { return v.constant != 0 }
+
 // fail records the first fault found in the input.
 func (a *allocator) fail(format string, args ...any) {
 	if a.err == nil {
 		a.err = fmt.Errorf(format, args...)
 	}
-}
-
-// operand is a place in an instruction that names a register.
-type operand struct {
-	asm.Operand
-	place *asm.Reg
-	value asm.Reg // what the place held when it was listed
-}
-
-// appendOperands lists the registers of an instruction. The form's operands
-// come first, even absent ones, so that Operand.Tie indexes the list.
-func appendOperands(list []operand, in *asm.Inst) []operand {
-	for i, o := range in.Form.Operands {
-		list = append(list, operand{o, &in.Regs[i], in.Regs[i]})
-	}
-	if in.Mem.Base != asm.NoReg {
-		list = append(list, operand{asm.Reads(asm.GPR), &in.Mem.Base, in.Mem.Base})
-	}
-	if in.Mem.Index != asm.NoReg {
-		list = append(list, operand{asm.Reads(asm.GPR), &in.Mem.Index, in.Mem.Index})
-	}
-	if in.Mask != asm.NoReg {
-		list = append(list, operand{asm.Reads(asm.Mask), &in.Mask, in.Mask})
-	}
-	if in.ABI != nil {
-		list = appendBindings(list, in.ABI.Uses, asm.Use)
-		list = appendBindings(list, in.ABI.Defs, asm.Def)
-	}
-	return list
-}
-
-func appendBindings(list []operand, bindings []asm.Binding, role asm.Role) []operand {
-	for i := range bindings {
-		b := &bindings[i]
-		list = append(list, operand{asm.Operand{Role: role, Class: b.Reg.Class(), Fixed: b.Reg}, &b.Value, b.Value})
-	}
-	return list
-}
-
-// permitted returns the registers of its class that an operand's limit allows.
-func permitted(o asm.Operand) uint32 {
-	if o.Limit == 0 {
-		return ^uint32(0)
-	}
-	return 1<<o.Limit - 1
-}
-
-func bit(r asm.Reg) uint32 { return 1 << r.Num() }
-
-// isRenaming reports whether an instruction only gives a value a second name.
-func isRenaming(f *asm.Func, in *asm.Inst) bool {
-	dst, src := in.Regs[0], in.Regs[1]
-	return in.Form.Is(asm.Copy) && dst.IsVirtual() && src.IsVirtual() && f.Value(dst).Class == f.Value(src).Class
 }

@@ -60,9 +60,9 @@ func Explain(arch *asm.Arch, f *asm.Func) (*Report, error) {
 		}
 	}
 	for i, v := range a.values {
-		if len(v.uses) > 0 {
+		if v.isUsed() {
 			report.Values = append(report.Values,
-				ValueReport{asm.FirstVirtual + asm.Reg(i), v.Class, v.ranges, v.uses, v.defReg, v.slot, reloads[i]})
+				ValueReport{asm.FirstVirtual + asm.Reg(i), v.Class, a.rangesOf(&v), a.usesOf(&v), v.defReg, v.slot, reloads[i]})
 		}
 	}
 	for _, d := range a.pressure[:len(a.pressure)-1] {

@@ -33,14 +33,14 @@ func (a *allocator) appendArrivals(moves []move, e asm.Edge, to *block) []move {
 	for _, r := range to.in {
 		if v := a.value(r.value); v.def != to.start && v.reg != r.reg {
 			moves = append(moves, move{r.value, r.value, v.reg, r.reg})
-			if v.reg == asm.NoReg && v.remat == nil {
+			if v.reg == asm.NoReg && !v.isConstant() {
 				a.needSlot(r.value) // it lacks one only if it is dead in a hole that was not looked for
 			}
 		}
 	}
 	for i, p := range to.Params {
 		param, src := a.value(p), a.value(e.Args[i]).reg
-		if len(param.uses) > 0 && (src != param.defReg || src == asm.NoReg) {
+		if param.isUsed() && (src != param.defReg || src == asm.NoReg) {
 			moves = append(moves, move{e.Args[i], p, src, param.defReg})
 		}
 	}
@@ -50,7 +50,7 @@ func (a *allocator) appendArrivals(moves []move, e asm.Edge, to *block) []move {
 // appendDepartures adds stores for the values that lose their register on the edge.
 func (a *allocator) appendDepartures(moves []move, from, to *block) []move {
 	for _, r := range from.out {
-		if v := a.value(r.value); v.reg == asm.NoReg && v.liveInto(to) && a.split(r.value, commonLoop(from, to)) {
+		if v := a.value(r.value); v.reg == asm.NoReg && a.liveInto(v, to) && a.split(r.value, commonLoop(from, to)) {
 			moves = append(moves, move{r.value, r.value, r.reg, asm.NoReg})
 		}
 	}
@@ -143,8 +143,8 @@ func (a *allocator) listTransfers(moves []move, to *block) {
 		switch {
 		case t.src != asm.NoReg:
 			m.busy.Add(t.src)
-		case from.remat != nil:
-			t.remat = from.remat
+		case from.isConstant():
+			t.remat = &a.constants[from.constant-1]
 		default:
 			t.src = slotLocation(from.slot)
 		}

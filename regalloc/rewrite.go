@@ -27,8 +27,8 @@ const (
 type rewriter struct {
 	*allocator
 	edits  []edit
-	stores []asm.Reg // values to store at their definitions, in order
-	buffer []asm.Inst
+	stores []asm.Reg  // values to store at their definitions, in order
+	buffer []asm.Inst // the block being built
 }
 
 // rewrite produces the final blocks.
@@ -39,8 +39,6 @@ func (a *allocator) rewrite() {
 			w.stores = append(w.stores, r)
 		}
 	}
-	// Constants are made from their first instruction, which must stay as it is
-	// until every block is done. So changed blocks are built in new memory.
 	line := make([]*asm.Block, 0, len(a.blocks)+len(a.blocks)/4)
 	var aside []*asm.Block
 	for i := range a.blocks {
@@ -75,7 +73,7 @@ func (w *rewriter) rewriteBlock(b *block) {
 	if edits+stores+len(moves) == 0 {
 		return
 	}
-	out := w.reserve(len(b.Insts) + edits + stores + len(moves))
+	out := slices.Grow(w.buffer[:0], len(b.Insts)+edits+stores+len(moves))
 	for i := range b.Insts {
 		p := b.start + 1 + position(i)
 		for ; len(w.stores) > 0 && w.value(w.stores[0]).def < p; w.stores = w.stores[1:] {
@@ -94,17 +92,11 @@ func (w *rewriter) rewriteBlock(b *block) {
 			out = append(out, b.Insts[i])
 		}
 	}
-	b.Insts = out
-}
-
-// reserve returns an empty slice with room for n instructions.
-func (w *rewriter) reserve(n int) []asm.Inst {
-	if len(w.buffer) < n {
-		w.buffer = make([]asm.Inst, max(n, min(len(w.pressure)/4, 512)))
+	if w.buffer = out; len(out) <= len(b.Insts) {
+		b.Insts = append(b.Insts[:0], out...)
+	} else {
+		b.Insts = slices.Clone(out)
 	}
-	out := w.buffer[:0:n]
-	w.buffer = w.buffer[n:]
-	return out
 }
 
 func (w *rewriter) appendEdit(out []asm.Inst, e edit) []asm.Inst {
@@ -119,8 +111,8 @@ func (w *rewriter) appendEdit(out []asm.Inst, e edit) []asm.Inst {
 	case e.kind == storeValue:
 		t.dst = slotLocation(v.slot)
 	case e.src != asm.NoReg:
-	case v.remat != nil:
-		t.remat = v.remat
+	case v.isConstant():
+		t.remat = &w.constants[v.constant-1]
 	default:
 		t.src = slotLocation(v.slot)
 	}
@@ -137,7 +129,7 @@ func (w *rewriter) splitEdges(b *block, line, aside []*asm.Block) (_, _ []*asm.B
 		if len(b.moves[i]) == 0 {
 			continue
 		}
-		insts := w.appendMoves(w.reserve(len(b.moves[i])+1), b.moves[i], to)
+		insts := w.appendMoves(make([]asm.Inst, 0, len(b.moves[i])+1), b.moves[i], to)
 		if len(insts) == 0 {
 			continue
 		}

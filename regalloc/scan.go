@@ -27,7 +27,7 @@ func (a *allocator) scan() {
 
 func (a *allocator) enterFunction() {
 	for i, p := range a.f.Params {
-		if v := a.value(p.Value); len(v.uses) > 0 {
+		if v := a.value(p.Value); v.isUsed() {
 			v.defReg = p.Reg
 			a.assign(p.Value, p.Reg)
 		}
@@ -89,7 +89,7 @@ func (a *allocator) scanInst(in *asm.Inst) {
 	a.placeInputs(&c)
 	written := a.placeTiedAndEarly(&c)
 	for i := range a.operands {
-		if o := &a.operands[i]; o.value.IsVirtual() && !o.Role.Writes() && !a.value(o.value).liveAfter(a.now) {
+		if o := &a.operands[i]; o.value.IsVirtual() && !o.Role.Writes() && !a.liveAfter(a.value(o.value), a.now) {
 			a.release(o.value)
 		}
 	}
@@ -100,6 +100,7 @@ func (a *allocator) scanInst(in *asm.Inst) {
 	}
 	a.locked = written.Union(c.outputs)
 	a.placeOutputs()
+	setOperands(in, a.operands)
 
 	if in.Form.Is(asm.IsCall) {
 		a.f.Calls = true
@@ -115,7 +116,7 @@ func (a *allocator) scanInst(in *asm.Inst) {
 // which is made only when it is wanted.
 func (a *allocator) isDropped(in *asm.Inst) bool {
 	return in.Form.Is(asm.Copy|asm.Remat) && in.Regs[0].IsVirtual() &&
-		(a.value(in.Regs[0]).remat == in || isRenaming(a.f, in))
+		(a.value(in.Regs[0]).isConstant() || isRenaming(a.f, in))
 }
 
 // commute swaps a tied input with its neighbour if that saves a copy.
@@ -125,10 +126,10 @@ func (a *allocator) commute(in *asm.Inst) {
 			continue
 		}
 		tied, other := a.value(in.Regs[i]), a.value(in.Regs[i+1])
-		if other.liveAfter(a.now) {
+		if a.liveAfter(other, a.now) {
 			return
 		}
-		if tied.liveAfter(a.now) || other.reg != asm.NoReg && other.reg == a.wish(a.value(in.Regs[o.Tie])) {
+		if a.liveAfter(tied, a.now) || other.reg != asm.NoReg && other.reg == a.wish(a.value(in.Regs[o.Tie])) {
 			in.Regs[i], in.Regs[i+1] = in.Regs[i+1], in.Regs[i]
 		}
 		return
@@ -164,7 +165,7 @@ func (a *allocator) placeFixed(c *constraints) {
 		if o.Fixed == asm.NoReg || o.Role.Writes() || !o.value.IsVirtual() {
 			continue
 		}
-		if *o.place = o.Fixed; a.holder[o.Fixed] == o.value {
+		if o.reg = o.Fixed; a.holder[o.Fixed] == o.value {
 			continue
 		}
 		if a.holder[o.Fixed] != asm.NoReg {
@@ -179,17 +180,17 @@ func (a *allocator) placeFixed(c *constraints) {
 func (a *allocator) placeInputs(c *constraints) {
 	missing := false
 	for i := range a.operands {
-		if o := &a.operands[i]; o.place.IsVirtual() && !o.Role.Writes() && !a.claim(o) {
+		if o := &a.operands[i]; o.reg.IsVirtual() && !o.Role.Writes() && !a.claim(o) {
 			missing = true
 		}
 	}
 	for i := 0; missing && i < len(a.operands); i++ {
-		if o := &a.operands[i]; o.place.IsVirtual() && !o.Role.Writes() && !a.claim(o) {
+		if o := &a.operands[i]; o.reg.IsVirtual() && !o.Role.Writes() && !a.claim(o) {
 			reg := a.take(o.value, permitted(o.Operand), c.destroyed[o.Class])
 			a.fetch(o.value, reg)
 			a.release(o.value)
 			a.assign(o.value, reg)
-			*o.place = reg
+			o.reg = reg
 		}
 	}
 }
@@ -200,7 +201,7 @@ func (a *allocator) claim(o *operand) bool {
 	if reg == asm.NoReg || permitted(o.Operand)&bit(reg) == 0 {
 		return false
 	}
-	*o.place = reg
+	o.reg = reg
 	a.locked.Add(reg)
 	return true
 }
@@ -214,15 +215,15 @@ func (a *allocator) placeTiedAndEarly(c *constraints) (written asm.RegSet) {
 		case o.Role == asm.Tied:
 			out := &a.operands[o.Tie]
 			allowed := permitted(o.Operand) & permitted(out.Operand) &^ c.outputs[o.Class] &^ written[o.Class]
-			if allowed&bit(*o.place) == 0 || a.value(o.value).liveAfter(a.now) {
-				*o.place = a.take(out.value, allowed, 0)
-				a.fetch(o.value, *o.place)
+			if allowed&bit(o.reg) == 0 || a.liveAfter(a.value(o.value), a.now) {
+				o.reg = a.take(out.value, allowed, 0)
+				a.fetch(o.value, o.reg)
 			}
-			*out.place = *o.place
-			written.Add(*o.place)
+			out.reg = o.reg
+			written.Add(o.reg)
 		case o.Role == asm.EarlyDef && o.Fixed == asm.NoReg:
-			*o.place = a.take(o.value, permitted(o.Operand)&^c.outputs[o.Class], 0)
-			written.Add(*o.place)
+			o.reg = a.take(o.value, permitted(o.Operand)&^c.outputs[o.Class], 0)
+			written.Add(o.reg)
 		}
 	}
 	return written
@@ -235,13 +236,13 @@ func (a *allocator) placeOutputs() {
 			continue
 		}
 		if o.Fixed != asm.NoReg {
-			*o.place = o.Fixed
-		} else if o.place.IsVirtual() {
-			*o.place = a.take(o.value, permitted(o.Operand), 0)
+			o.reg = o.Fixed
+		} else if o.reg.IsVirtual() {
+			o.reg = a.take(o.value, permitted(o.Operand), 0)
 		}
-		a.f.Written.Add(*o.place)
-		if v := a.value(o.value); len(v.uses) > 0 {
-			a.assign(o.value, *o.place)
+		a.f.Written.Add(o.reg)
+		if v := a.value(o.value); v.isUsed() {
+			a.assign(o.value, o.reg)
 			a.born(v)
 		}
 	}
@@ -269,10 +270,10 @@ func (a *allocator) vacate(reg asm.Reg, c *constraints) {
 	r := a.holder[reg]
 	v := a.value(r)
 	free := a.free(v.Class)
-	if v.liveAfter(a.now) {
+	if a.liveAfter(v, a.now) {
 		free &^= c.destroyed[v.Class]
 	}
-	if free == 0 || v.remat != nil {
+	if free == 0 || v.isConstant() {
 		a.evict(r)
 		return
 	}

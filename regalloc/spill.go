@@ -20,7 +20,7 @@ func (a *allocator) evict(r asm.Reg) {
 // is better than at its definition when that is in a loop that has been left.
 func (a *allocator) split(r asm.Reg, at *loop) bool {
 	v := a.value(r)
-	if v.remat != nil {
+	if v.isConstant() {
 		return false
 	}
 	a.needSlot(r)
@@ -43,10 +43,7 @@ func (a *allocator) assignSlots() {
 	if len(a.spilled) == 0 {
 		return
 	}
-	end := func(r asm.Reg) position {
-		ranges := a.value(r).ranges
-		return ranges[len(ranges)-1].To
-	}
+	end := func(r asm.Reg) position { return a.value(r).end }
 	slices.SortFunc(a.spilled, func(x, y asm.Reg) int {
 		return cmp.Or(cmp.Compare(a.value(x).def, a.value(y).def), cmp.Compare(x, y))
 	})

@@ -19,7 +19,8 @@ func (a *allocator) findUses() {
 	size := a.blocks[len(a.blocks)-1].end
 	a.values = make([]value, len(a.f.Values))
 	a.pressure = make([]demand, size+1)
-	uses := make([]use, 0, 2*size)
+	uses := make([]use, 0, 5*size/2)
+	a.edits = make([]edit, 0, size/2)
 	a.here, a.now = &a.blocks[0], 0
 	for _, p := range a.f.Params {
 		a.define(p.Value)
@@ -72,12 +73,15 @@ func (a *allocator) noteInst(uses []use, in *asm.Inst) []use {
 		return uses
 	}
 	a.operands = appendOperands(a.operands[:0], in)
-	for _, o := range a.operands {
+	for i := range a.operands {
+		o := &a.operands[i]
 		if !o.value.IsVirtual() || o.Role.Writes() {
 			continue
 		}
-		*o.place = a.original(o.value)
-		u, v := use{value: *o.place, at: a.now}, a.value(*o.place)
+		if o.reg = a.original(o.value); o.reg != o.value {
+			setOperands(in, a.operands)
+		}
+		u, v := use{value: o.reg, at: a.now}, a.value(o.reg)
 		if o.Role == asm.Tied {
 			u.tied = in.Regs[o.Tie]
 		}
@@ -87,19 +91,20 @@ func (a *allocator) noteInst(uses []use, in *asm.Inst) []use {
 		v.avoid |= ^permitted(o.Operand)
 		uses = append(uses, u)
 	}
-	for _, o := range a.operands {
-		a.noteOperand(in, o)
+	for i := range a.operands {
+		a.noteOperand(in, &a.operands[i])
 	}
 	if in.Form.Clobbers != (asm.RegSet{}) {
 		a.noteClobbers(in.Form)
 	}
 	if a.isConstant(in) {
-		a.value(in.Regs[0]).remat = in
+		a.constants = append(a.constants, *in)
+		a.value(in.Regs[0]).constant = int32(len(a.constants))
 	}
 	return uses
 }
 
-func (a *allocator) noteOperand(in *asm.Inst, o operand) {
+func (a *allocator) noteOperand(in *asm.Inst, o *operand) {
 	switch {
 	case o.value == asm.NoReg:
 	case !o.value.IsVirtual():
@@ -148,20 +153,23 @@ func (a *allocator) noteEdge(uses []use, e asm.Edge) []use {
 // distribute hands each value its uses, and passes each target back along the
 // chain of tied operands that leads to it.
 func (a *allocator) distribute(uses []use) {
-	counts := make([]int32, len(a.values))
 	for _, u := range slices.Backward(uses) {
-		counts[u.value.Index()]++
-		if v := a.value(u.value); u.tied.IsVirtual() && v.target == asm.NoReg {
+		v := a.value(u.value)
+		v.uses.to++
+		if u.tied.IsVirtual() && v.target == asm.NoReg {
 			v.target = a.value(u.tied).target
 			v.avoid |= a.value(u.tied).avoid
 		}
 	}
-	positions := make([]position, len(uses))
-	for i, n := range counts {
-		a.values[i].uses, positions = positions[:0:n], positions[n:]
+	next := int32(0)
+	for i := range a.values {
+		v := &a.values[i]
+		v.uses, next = span{next, next}, next+v.uses.to
 	}
+	a.uses = make([]position, len(uses))
 	for _, u := range uses {
 		v := a.value(u.value)
-		v.uses = append(v.uses, u.at)
+		a.uses[v.uses.to] = u.at
+		v.uses.to++
 	}
 }
