@@ -1,0 +1,145 @@
+package tomachine
+
+import (
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+)
+
+// memoryOf returns how elements of type elem lie in memory, and what a load then leaves above them.
+func memoryOf(elem *ir.Type, extend upperBits) (machine.Memory, upperBits) {
+	memory := machine.Native
+	switch size := elem.Bytes(); {
+	case elem == ir.F16:
+		memory = machine.F16
+	case elem == ir.BF16:
+		memory = machine.BF16
+	case size == 1 && extend == zeroBits:
+		memory = machine.U8
+	case size == 1:
+		memory = machine.S8
+	case size == 2 && extend == zeroBits:
+		memory = machine.U16
+	case size == 2:
+		memory = machine.S16
+	}
+	if elem.Bits() != 8*elem.Bytes() {
+		return memory, anyBits
+	}
+	return memory, extend
+}
+
+// accessTo returns the access to register i of n elements from an address on. It stops at the last element.
+func (c *converter) accessTo(elem *ir.Type, n int, address sum, i int, memory machine.Memory) machine.Access {
+	lanes := c.lanesFor(elem, n)
+	a := c.access(address.plus(int64(i * lanes * elem.Bytes())))
+	a.Memory, a.Lanes = memory, min(lanes, n-i*lanes)
+	return a
+}
+
+// read loads n elements, or a scalar. Narrow integers are extended as given, if that is free.
+func (c *converter) read(elem *ir.Type, n int, address sum, extend upperBits) *value {
+	t, count := c.registersFor(elem, n)
+	memory, upper := memoryOf(elem, extend)
+	return c.build(elem, n, upper, count, func(i int) *ir.Value {
+		return machine.BuildLoad(c.b, t, c.accessTo(elem, n, address, i, memory))
+	})
+}
+
+// write stores a scalar or a vector.
+func (c *converter) write(v *value, address sum) {
+	v, memory := c.storable(v)
+	for i, reg := range v.regs {
+		machine.BuildStore(c.b, reg, c.accessTo(v.elem, v.n, address, i, memory))
+	}
+}
+
+// storable returns the registers to store for v, and how.
+func (c *converter) storable(v *value) (*value, machine.Memory) {
+	memory, _ := memoryOf(v.elem, signBits)
+	switch elem := v.elem; {
+	case elem == ir.F16:
+		// The store rounds, so it may take what was rounded.
+		return c.each(c.numbers(v), elem, anyBits, func(x *ir.Value) *ir.Value {
+			if from := x.Op(); machine.Code(from) == machine.FromHalf && machine.Code(from.Operand(0).Op()) == machine.ToHalf {
+				return from.Operand(0).Op().Operand(0)
+			}
+			return x
+		}), memory
+	case elem.Bits() != 8*elem.Bytes():
+		return c.extended(naturalExtension(elem), v), memory
+	}
+	return c.numbers(v), memory
+}
+
+// naturalExtension says how an integer is extended when it leaves the program.
+func naturalExtension(elem *ir.Type) upperBits {
+	if elem == ir.I1 || elem.IsUnsigned() {
+		return zeroBits
+	}
+	return signBits
+}
+
+// wantedExtension guesses from its users how a loaded integer is best extended.
+func wantedExtension(loaded *ir.Value) upperBits {
+	if elem := loaded.Type().Elem(); elem.Bytes() > 2 || elem.IsFloat() {
+		return signBits
+	}
+	for use := range loaded.Uses() {
+		switch user := use.Op(); user.Def {
+		case arith.ExtUI, arith.UIToFP, arith.IndexCastUI, arith.MinUI, arith.MaxUI, arith.ShRUI:
+			return zeroBits
+		case vector.Broadcast:
+			return wantedExtension(user.Result(0))
+		}
+	}
+	return signBits
+}
+
+// readType loads a value of any type.
+func (c *converter) readType(t *ir.Type, address sum, extend upperBits) *value {
+	if t.IsMemRef() {
+		return c.assemble(t, inMemory, c.reader(address))
+	}
+	return c.read(t.Elem(), length(t), address, extend)
+}
+
+// load converts memref.load and vector.load. If all that follows is a bitcast, it loads that op's result.
+func (c *converter) load(op *ir.Op) {
+	result := op.Result(0)
+	if use := result.OnlyUse(); use != nil && isPlainBitcast(use.Op()) {
+		result = use.Op().Result(0)
+	}
+	c.bind(result, c.readType(result.Type(), c.elementAddress(op.Operand(0), op.Group(1)), wantedExtension(result)))
+}
+
+// isFused reports whether op is a bitcast that the load of its operand took care of.
+func (c *converter) isFused(op *ir.Op) bool { return isPlainBitcast(op) && c.of(op.Operand(0)) == nil }
+
+// isPlainBitcast reports whether op is a bitcast whose operand and result are the same bytes in memory.
+func isPlainBitcast(op *ir.Op) bool {
+	fillsBytes := func(t *ir.Type) bool { return !t.IsMemRef() && t.Elem().Bits() == 8*t.Elem().Bytes() }
+	return (op.Def == vector.BitCast || op.Def == arith.Bitcast) && fillsBytes(op.Operand(0).Type()) && fillsBytes(op.Result(0).Type())
+}
+
+// store converts memref.store and vector.store.
+func (c *converter) store(op *ir.Op) {
+	stored, address := op.Operand(0), c.elementAddress(op.Operand(1), op.Group(2))
+	if cast := stored.Op(); cast != nil && isPlainBitcast(cast) && !c.isFused(cast) {
+		stored = cast.Operand(0)
+	}
+	if t := stored.Type(); t.IsMemRef() {
+		c.writeRegisters(c.flatten(nil, t, c.of(stored), inMemory), address)
+	} else {
+		c.write(c.of(stored), address)
+	}
+}
+
+// prefetch converts memref.prefetch.
+func (c *converter) prefetch(op *ir.Op) {
+	if op.IntAttr("isDataCache") != 0 {
+		a := c.access(c.elementAddress(op.Operand(0), op.Group(1)))
+		machine.BuildPrefetch(c.b, a, int(op.IntAttr("localityHint")), op.IntAttr("isWrite") != 0)
+	}
+}

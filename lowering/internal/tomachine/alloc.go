@@ -1,0 +1,202 @@
+package tomachine
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/ir"
+)
+
+const (
+	cacheLine = 64
+	// maxStackBuffer is the size of the largest alloca that gets a place in the frame.
+	maxStackBuffer = 16 << 10
+	// maxBufferBytes is more than any machine has, and far from overflowing.
+	maxBufferBytes = 1 << 56
+)
+
+// newBuffer describes what an allocation gives, but for its base, and returns its size in bytes.
+func (c *converter) newBuffer(t *ir.Type, dynamicSizes, symbols []*ir.Value) (d *descriptor, bytes sum) {
+	sizes := c.sizesOf(ir.JoinSizes(t.Shape(), dynamicSizes))
+	if isDense(t) {
+		return c.dense(t.Elem(), sum{}, sizes), c.denseBytes(t.Elem(), sizes)
+	}
+	var layout []sum
+	for _, e := range memref.AllocatedLayout(t) {
+		layout = append(layout, c.affine(e, c.indicesOf(symbols)))
+	}
+	d = ranked(t.Elem(), sum{}, layout[0], sizes, layout[1:])
+	last := d.offset
+	for i, size := range sizes {
+		last = c.add(last, c.atLeast(c.multiply(size.plus(-1), d.strides[i]), 0))
+	}
+	return d, c.denseBytes(t.Elem(), []sum{last.plus(1)})
+}
+
+// denseBytes returns the size of a row-major buffer. A product that wrapped around would
+// give a small buffer for large sizes, so it is checked in floats, where it cannot.
+func (c *converter) denseBytes(elem *ir.Type, sizes []sum) sum {
+	bytes, known := fixed(c.elementBytes(elem)), float64(c.elementBytes(elem))
+	var estimate *ir.Value
+	for _, size := range sizes {
+		if bytes = c.multiply(bytes, size); size.isFixed() {
+			known *= float64(uint64(size.constant))
+		} else if factor := c.typed(machine.SIToFP, ir.F64, c.withConstant(machine.MinUI, c.compute(size), maxBufferBytes)); estimate == nil {
+			estimate = factor
+		} else {
+			estimate = c.op(machine.MulF, estimate, factor)
+		}
+	}
+	if !c.Unchecked && (estimate != nil || known >= maxBufferBytes) {
+		total := c.float(ir.F64, known)
+		if estimate != nil {
+			total = c.op(machine.MulF, estimate, total)
+		}
+		c.failIf(c.compare(machine.FOGE, total, c.float(ir.F64, maxBufferBytes)), outOfMemory, "cannot allocate a buffer: its size is negative or too large")
+	}
+	return bytes
+}
+
+// malloc returns the address of new bytes. The JIT's malloc never returns when it fails.
+func (c *converter) malloc(bytes sum) *ir.Value {
+	if !c.Object {
+		return c.service("malloc", ir.I64, c.compute(bytes))
+	}
+	block := c.service("malloc", ir.I64, c.compute(c.atLeast(bytes, 1)))
+	c.failIf(c.compareWith(machine.EQ, block, 0), outOfMemory, "out of memory")
+	return block
+}
+
+func (c *converter) free(block sum) { c.service("free", nil, c.compute(block)) }
+
+// alloc converts memref.alloc.
+func (c *converter) alloc(op *ir.Op) *value {
+	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(0), op.Group(1))
+	d.base = c.atom(c.malloc(bytes))
+	return c.described(d)
+}
+
+// dealloc converts memref.dealloc.
+func (c *converter) dealloc(op *ir.Op) { c.free(c.descriptorOf(op.Operand(0)).base) }
+
+// realloc converts memref.realloc.
+func (c *converter) realloc(op *ir.Op) *value {
+	old := c.descriptorOf(op.Operand(0))
+	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(1), nil)
+	d.base = c.atom(c.malloc(bytes))
+	kept := c.atom(c.op(machine.MinSI, c.compute(old.sizes[0]), c.compute(d.sizes[0])))
+	c.copyRun(c.origin(old), d.base, kept, c.elementBytes(d.elem))
+	c.free(old.base)
+	return c.described(d)
+}
+
+// alloca converts memref.alloca. One that does not suit the frame takes a block from the heap,
+// and links it into a chain that is freed when the function or the scope ends.
+func (c *converter) alloca(op *ir.Op) *value {
+	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(0), op.Group(1))
+	align := max(op.IntAttr("alignment"), wordBytes)
+	if bytes.isFixed() && bytes.constant <= maxStackBuffer && align <= cacheLine && !c.mayOutliveIteration(op) {
+		d.base = c.atom(c.stackSlot(bytes.constant, max(align, min(1<<log2(max(bytes.constant, 1)), 16))))
+		return c.described(d)
+	}
+	align = max(align, cacheLine)
+	block, chain := c.malloc(bytes.plus(wordBytes+align)), c.allocaChain()
+	c.storeAt(c.loadAt(ir.I64, chain, 0), block, 0)
+	c.storeAt(block, chain, 0)
+	d.base = c.atom(c.withConstant(machine.AndI, c.withConstant(machine.AddI, block, wordBytes+align-1), -align))
+	return c.described(d)
+}
+
+// mayOutliveIteration reports whether an alloca may run again while its earlier buffer is still in use.
+func (c *converter) mayOutliveIteration(op *ir.Op) bool {
+	for block := op.Block(); block.Parent() != c.module; block = block.Parent().Block() {
+		if block.Parent().Has(ir.Loop) || block != block.Region().Entry() {
+			return escapes(op.Result(0))
+		}
+	}
+	return false
+}
+
+// escapes reports whether a buffer, or a view of it, is stored or becomes some other value.
+func escapes(buffer *ir.Value) bool {
+	for use := range buffer.Uses() {
+		switch user := use.Op(); {
+		case user.Has(ir.View):
+			if escapes(user.Result(0)) {
+				return true
+			}
+		case user.Has(ir.Terminator), user.Def == memref.StoreOp && use.Index() == 0,
+			slices.ContainsFunc(user.Results(), func(v *ir.Value) bool { return v.Type().IsMemRef() }):
+			return true
+		}
+	}
+	return false
+}
+
+// allocaChain returns the stack slot that points to the latest block that alloca took.
+func (c *converter) allocaChain() *ir.Value {
+	if c.chain == nil {
+		b := ir.AtStart(c.entry, c.b.Loc)
+		c.chain = machine.BuildStackSlot(b, wordBytes, wordBytes)
+		machine.BuildStore(b, machine.Int(b, ir.I64, 0), machine.Access{Base: c.chain})
+	}
+	return c.chain
+}
+
+// freeChain frees the blocks that were linked in after the given one.
+func (c *converter) freeChain(b *ir.Builder, kept *ir.Value) {
+	free, head := c.declare("free", ir.FuncType([]*ir.Type{ir.I64}, nil)), machine.Access{Base: c.chain}
+	scf.BuildWhile(b, nil, func(b *ir.Builder, _ []*ir.Value) (*ir.Value, []*ir.Value) {
+		block := machine.BuildLoad(b, ir.I64, head)
+		return machine.Compare(b, machine.NE, block, kept), []*ir.Value{block}
+	}, func(b *ir.Builder, block []*ir.Value) []*ir.Value {
+		machine.BuildStore(b, machine.BuildLoad(b, ir.I64, machine.Access{Base: block[0]}), head)
+		fn.BuildCall(b, free, block...)
+		return nil
+	})
+}
+
+// allocaScope converts memref.alloca_scope.
+func (c *converter) allocaScope(op *ir.Op) {
+	kept := c.loadAt(ir.I64, c.allocaChain(), 0)
+	c.bindAll(op.Results(), c.inline(op.Body()))
+	c.freeChain(c.b, kept)
+}
+
+// global converts memref.global. The data is shared with the source, not copied.
+func (c *converter) global(op *ir.Op) {
+	t, initial := represent(memref.GlobalType(op)), memref.InitialValue(op)
+	checkType(op, t)
+	if memref.IsExternal(op) || initial != nil && !initial.HasData() {
+		return // only a use is an error
+	}
+	if !isDense(t) {
+		if strides, offset, _ := t.Strides(); offset != 0 || !slices.Equal(strides, ir.RowMajorStrides(t.Shape())) {
+			refuse(op, "cannot be lowered to machine code: the layout of %s is not row-major", t)
+		}
+	}
+	data := machine.Data{Name: c.privateName(op), Size: t.NumElements() * c.elementBytes(t.Elem()), Writable: !memref.IsConstant(op)}
+	if data.Align = max(op.IntAttr("alignment"), min(1<<log2(max(data.Size, 1)), cacheLine)); data.Size > 0 {
+		data.Value = initial
+	}
+	global := machine.BuildGlobal(op.Context().Detached(op.Loc), data)
+	if err := global.Def.Verify(global); err != nil {
+		panic(refusal{err})
+	}
+	c.define(global)
+}
+
+// getGlobal converts memref.get_global.
+func (c *converter) getGlobal(op *ir.Op) *value {
+	global := memref.GlobalOf(op.Result(0))
+	if memref.IsExternal(global) {
+		refuse(op, "refers to @%s, which is defined outside the module", global.SymbolName())
+	}
+	if initial := memref.InitialValue(global); initial != nil && !initial.HasData() {
+		refuse(op, "needs the elements of %s, which the file leaves out", ir.AttrString(initial))
+	}
+	return c.described(c.layOut(op.Result(0).Type(), c.atom(c.addressOf(c.privateName(global))), nil))
+}

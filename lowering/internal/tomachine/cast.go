@@ -1,0 +1,205 @@
+package tomachine
+
+import (
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// cast is the rule of a conversion from or to integers, which sign says how to read.
+func cast(sign upperBits, convert func(c *converter, sign upperBits, v *value, to *ir.Type) *value) *rule {
+	return &rule{result: func(c *converter, op *ir.Op) *value {
+		return convert(c, sign, c.of(op.Operand(0)), op.Result(0).Type().Elem())
+	}}
+}
+
+// relabel returns the same registers as elements of another type.
+func (c *converter) relabel(v *value, elem *ir.Type, upper upperBits) *value {
+	if v.elem == elem && v.upper == upper {
+		return v
+	}
+	return c.new(value{elem: elem, n: v.n, regs: v.regs, upper: upper})
+}
+
+// widen takes numbers from lanes of 32 bits to lanes of 64, where they may need twice the registers.
+func (c *converter) widen(code machine.Opcode, v *value, to *ir.Type) *value {
+	t, count := c.registersFor(to, v.n)
+	split := lanesOf(v.regs[0].Type()) / lanesOf(t)
+	return c.build(to, v.n, anyBits, count, func(i int) *ir.Value {
+		x := v.regs[i/split]
+		if i%split == 0 {
+			return c.typed(code, t, x)
+		}
+		return c.share(code, t, [2]uint64{1}, []*ir.Value{x}, func() *ir.Value { return machine.WidenHigh(c.b, code, t, x) })
+	})
+}
+
+// narrow is the inverse of [converter.widen].
+func (c *converter) narrow(code machine.Opcode, v *value, to *ir.Type, upper upperBits) *value {
+	t, count := c.registersFor(to, v.n)
+	return c.build(to, v.n, upper, count, func(i int) *ir.Value {
+		if lanesOf(t) == lanesOf(v.regs[0].Type()) {
+			return c.typed(code, t, v.regs[i])
+		}
+		return c.typed(code, t, v.regs[2*i], v.regs[min(2*i+1, len(v.regs)-1)])
+	})
+}
+
+// resizeInt extends or truncates integers.
+func (c *converter) resizeInt(sign upperBits, v *value, to *ir.Type) *value {
+	if to.Bits() <= v.elem.Bits() {
+		if v = c.numbers(v); heldBits(to) < heldBits(v.elem) {
+			return c.narrow(machine.TruncI, v, to, anyBits)
+		}
+		return c.relabel(v, to, anyBits)
+	}
+	v = c.extended(sign, v)
+	code := machine.ExtSI
+	if sign == zeroBits {
+		code, sign = machine.ExtUI, zeroBits|signBits // the wider integer is not negative
+	}
+	if heldBits(to) > heldBits(v.elem) {
+		v = c.widen(code, v, to)
+	}
+	return c.relabel(v, to, sign)
+}
+
+func (c *converter) intToFloat(sign upperBits, v *value, to *ir.Type) *value {
+	const exactInF32 = 24
+	code := machine.SIToFP
+	if v = c.extended(sign, v); sign == zeroBits && spareBits(v.elem) == 0 {
+		code = machine.UIToFP
+	}
+	switch {
+	case to == ir.BF16 && v.elem.Bits() > exactInF32:
+		// An f32 on the way would round twice. For an f16 that is harmless: such integers overflow.
+		return c.resizeFloat(c.intToFloat(sign, c.stickyInF64(sign, v), ir.F64), to)
+	case heldBits(v.elem) == heldBits(to):
+		if t, _ := c.registersFor(to, v.n); c.Target.Supports(code, t) {
+			return c.round(c.apply(code, held(to), anyBits, v), to)
+		}
+	case v.n > 0 && to == ir.F64:
+		return c.smallIntsToF64(c.resizeInt(sign, v, ir.I64))
+	}
+	return c.round(c.byElement(held(to), anyBits, func(s ...*ir.Value) *ir.Value { return c.typed(code, held(to), s...) }, v), to)
+}
+
+// smallIntsToF64 converts integers of far fewer than 52 bits. Added to the
+// encoding of a float whose last bit is worth 1, they are added to its worth.
+func (c *converter) smallIntsToF64(v *value) *value {
+	const bias = 3 << 51
+	t, _ := c.registersFor(ir.F64, v.n)
+	return c.each(v, ir.F64, anyBits, func(x *ir.Value) *ir.Value {
+		biased := c.withConstant(machine.AddI, x, int64(ir.FloatToBits(ir.F64, bias)))
+		return c.op(machine.SubF, c.typed(machine.Bitcast, t, biased), c.float(t, bias))
+	})
+}
+
+// stickyInF64 gathers the low bits of integers that an f64 cannot hold into one that it can.
+func (c *converter) stickyInF64(sign upperBits, v *value) *value {
+	const digits, low = 53, 1<<11 - 1
+	if v.elem.Bits() <= digits {
+		return v
+	}
+	return c.each(v, v.elem, sign, func(x *ir.Value) *ir.Value {
+		magnitude := x
+		if sign == signBits {
+			magnitude = c.op(machine.AbsI, x)
+		}
+		carried := c.withConstant(machine.AddI, c.withConstant(machine.AndI, x, low), low)
+		sticky := c.withConstant(machine.AndI, c.op(machine.OrI, x, carried), ^low)
+		return c.op(machine.Select, c.compareWith(machine.UGT, magnitude, 1<<digits), sticky, x)
+	})
+}
+
+func (c *converter) floatToInt(sign upperBits, v *value, to *ir.Type) *value {
+	code := machine.FPToSI
+	if v = c.numbers(v); sign == zeroBits && spareBits(to) == 0 {
+		code = machine.FPToUI
+	}
+	if heldBits(v.elem) == heldBits(to) {
+		return c.apply(code, to, anyBits, v)
+	}
+	if wide, _ := c.registersFor(ir.I64, v.n); v.n > 0 && c.Target.Supports(code, wide) {
+		return c.resizeInt(anyBits, c.apply(code, ir.I64, anyBits, c.resizeFloat(v, ir.F64)), to)
+	}
+	return c.byElement(to, anyBits, func(s ...*ir.Value) *ir.Value { return c.typed(code, held(to), s...) }, v)
+}
+
+// reinterpret reads each element's bits as another type of the same width.
+func (c *converter) reinterpret(v *value, to *ir.Type) *value {
+	if v.elem == to {
+		return v
+	}
+	v = c.numbers(v)
+	t, _ := c.registersFor(to, v.n)
+	switch {
+	case v.elem == ir.F16:
+		return c.reinterpret(c.apply(machine.ToHalf, ir.I16, zeroBits, v), to)
+	case v.elem == ir.BF16:
+		return c.reinterpret(c.each(v, ir.I16, zeroBits, func(x *ir.Value) *ir.Value {
+			return c.withConstant(machine.ShRUI, c.asIntegers(x), 16)
+		}), to)
+	case to == ir.F16:
+		return c.apply(machine.FromHalf, to, anyBits, v)
+	case to == ir.BF16:
+		return c.each(v, to, anyBits, func(x *ir.Value) *ir.Value {
+			return c.typed(machine.Bitcast, t, c.withConstant(machine.ShLI, x, 16))
+		})
+	}
+	return c.each(v, to, v.upper, func(x *ir.Value) *ir.Value { return c.typed(machine.Bitcast, t, x) })
+}
+
+// bitcast converts arith.bitcast and vector.bitcast.
+func (c *converter) bitcast(op *ir.Op) *value {
+	v, t := c.of(op.Operand(0)), op.Result(0).Type()
+	from, to := v.elem, t.Elem()
+	switch {
+	case v.memref != nil:
+		d := *v.memref
+		d.elem = to
+		return c.described(&d)
+	case from.Bits() == to.Bits():
+		return c.reinterpret(v, to)
+	case spareBits(from) == 0 && spareBits(to) == 0:
+		register, _ := c.registersFor(to, length(t))
+		return c.build(to, length(t), anyBits, len(c.numbers(v).regs), func(i int) *ir.Value {
+			return c.typed(machine.Bitcast, register, c.numbers(v).regs[i])
+		})
+	}
+	// The elements are cut into pieces of a width that divides both, and those are joined.
+	piece := from.Bits()
+	for rest := to.Bits(); rest != 0; {
+		piece, rest = rest, piece%rest
+	}
+	pieces := c.cut(c.reinterpret(v, ir.IntType(from.Bits())), ir.IntType(piece))
+	return c.reinterpret(c.join(pieces, ir.IntType(to.Bits())), to)
+}
+
+// cut splits each integer into narrower ones, the lowest first.
+func (c *converter) cut(v *value, piece *ir.Type) *value {
+	parts := make([]*value, v.elem.Bits()/piece.Bits())
+	for i := range parts {
+		shifted := c.each(c.numbers(v), v.elem, anyBits, func(x *ir.Value) *ir.Value {
+			return c.withConstant(machine.ShRUI, x, int64(i*piece.Bits()))
+		})
+		parts[i] = c.resizeInt(anyBits, shifted, piece)
+	}
+	return c.pick(piece, v.n*len(parts), anyBits, func(i int) lane { return parts[i%len(parts)].lane(i / len(parts)) })
+}
+
+// join is the inverse of [converter.cut].
+func (c *converter) join(pieces *value, whole *ir.Type) *value {
+	width, parts := pieces.elem.Bits(), whole.Bits()/pieces.elem.Bits()
+	if parts == 1 {
+		return pieces
+	}
+	joined := c.filled(whole, pieces.n/parts, 0)
+	for i := range parts {
+		part := c.pick(pieces.elem, joined.n, anyBits, func(j int) lane { return pieces.lane(j*parts + i) })
+		shifted := c.each(c.resizeInt(zeroBits, part, whole), whole, anyBits, func(x *ir.Value) *ir.Value {
+			return c.withConstant(machine.ShLI, x, int64(i*width))
+		})
+		joined = c.apply(machine.OrI, whole, anyBits, joined, shifted)
+	}
+	return joined
+}

@@ -1,0 +1,144 @@
+package tomachine
+
+import (
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// An i1 is held as whatever made it: a comparison gives conditions, which for a
+// vector are masks as wide as the compared lanes, and a load gives numbers.
+// Each user asks for the form that it needs.
+
+func (v *value) isConditions() bool {
+	return v.count != nil || v.elem == ir.I1 && v.regs != nil && (v.regs[0].Type() == ir.I1 || machine.IsMask(v.regs[0].Type()))
+}
+
+// governed returns an integer type as wide as the lanes that conditions are at hand for, or nil.
+func (v *value) governed() *ir.Type {
+	switch {
+	case v.count != nil || !v.isConditions():
+		return nil
+	case machine.ShapeOf(v.regs[0].Type()).Bits == 64:
+		return ir.I64
+	}
+	return ir.I32
+}
+
+// conditions returns an i1 or a vector of them as one condition for each register of elements of type elem.
+func (c *converter) conditions(v *value, elem *ir.Type) []*ir.Value {
+	if have := v.governed(); have != nil && (v.n == 0 || have.Bits() == heldBits(elem)) {
+		return v.regs
+	}
+	if v.count != nil {
+		t, count := c.registersFor(elem, v.n)
+		return c.build(ir.I1, v.n, anyBits, count, func(i int) *ir.Value {
+			return c.typed(machine.MaskFromCount, machine.ConditionType(t), c.withConstant(machine.SubI, v.count, int64(i*lanesOf(t))))
+		}).regs
+	}
+	if v = c.numbers(v); v.upper == anyBits {
+		v = c.extended(zeroBits, v)
+	}
+	if v.n > 0 && heldBits(elem) == 64 {
+		v = c.widen(machine.ExtSI, v, ir.I64)
+	}
+	return c.each(v, ir.I1, anyBits, func(x *ir.Value) *ir.Value { return c.compareWith(machine.NE, x, 0) }).regs
+}
+
+// condition returns a scalar i1 as a condition.
+func (c *converter) condition(source *ir.Value) *ir.Value {
+	return c.conditions(c.of(source), ir.I32)[0]
+}
+
+func (c *converter) conditionsToNumbers(v *value) *value {
+	if v.n == 0 {
+		return c.each(v, ir.I1, zeroBits, func(x *ir.Value) *ir.Value { return c.typed(machine.ExtUI, ir.I32, x) })
+	}
+	wide := v.governed()
+	if wide == nil {
+		wide = ir.I32
+	}
+	t, count := c.registersFor(wide, v.n)
+	masks := c.conditions(v, wide)
+	v = c.build(ir.I1, v.n, signBits, count, func(i int) *ir.Value {
+		return c.op(machine.Select, masks[i], c.splat(t, ^uint64(0)), c.splat(t, 0))
+	})
+	if wide == ir.I64 {
+		v = c.narrow(machine.TruncI, v, ir.I1, signBits)
+	}
+	return v
+}
+
+// commonWidth returns the lane type for which the first of the values that has conditions has them.
+func commonWidth(values ...*value) *ir.Type {
+	for _, v := range values {
+		if t := v.governed(); t != nil {
+			return t
+		}
+	}
+	return ir.I32
+}
+
+// logic applies a bitwise op to conditions.
+func (c *converter) logic(code machine.Opcode, x, y *value) *value {
+	width := commonWidth(x, y)
+	left, right := c.conditions(x, width), c.conditions(y, width)
+	return c.build(ir.I1, x.n, anyBits, len(left), func(i int) *ir.Value { return c.op(code, left[i], right[i]) })
+}
+
+// comparison converts arith.cmpi and arith.cmpf.
+func (c *converter) comparison(op *ir.Op) *value {
+	return c.compareValues(machine.Predicate(arith.PredicateOf(op)), c.of(op.Operand(0)), c.of(op.Operand(1)))
+}
+
+func (c *converter) compareValues(p machine.Predicate, x, y *value) *value {
+	x, y = c.numbers(x), c.numbers(y)
+	if p < machine.FFalse {
+		// Zeros above serve all but the signed orders, and copies of the sign serve all.
+		want := zeroBits
+		if p >= machine.SLT && p <= machine.SGE || x.upper&y.upper == signBits {
+			want = signBits
+		}
+		x, y = c.extended(want, x), c.extended(want, y)
+	}
+	return c.build(ir.I1, x.n, anyBits, len(x.regs), func(i int) *ir.Value { return c.compare(p, x.regs[i], y.regs[i]) })
+}
+
+// selection converts arith.select.
+func (c *converter) selection(op *ir.Op) *value {
+	condition, x, y := c.of(op.Operand(0)), c.of(op.Operand(1)), c.of(op.Operand(2))
+	if x.memref == nil {
+		return c.selectValues(condition, x, y)
+	}
+	t := op.Result(0).Type()
+	left, right := c.flatten(nil, t, x, inRegisters), c.flatten(nil, t, y, inRegisters)
+	for i := range left {
+		left[i] = c.op(machine.Select, c.condition(op.Operand(0)), left[i], right[i])
+	}
+	return c.assemble(t, inRegisters, takeFrom(&left))
+}
+
+func (c *converter) selectValues(condition, x, y *value) *value {
+	var left, right []*ir.Value
+	width, upper := x.elem, anyBits
+	if x.isConditions() && y.isConditions() {
+		width = commonWidth(x, y)
+		left, right = c.conditions(x, width), c.conditions(y, width)
+	} else {
+		x, y = c.numbers(x), c.numbers(y)
+		left, right, upper = x.regs, y.regs, x.upper&y.upper
+	}
+	masks := c.conditions(condition, width)
+	return c.build(x.elem, x.n, upper, len(left), func(i int) *ir.Value {
+		return c.op(machine.Select, masks[min(i, len(masks)-1)], left[i], right[i])
+	})
+}
+
+// createMask converts vector.create_mask.
+func (c *converter) createMask(op *ir.Op) *value {
+	count, n := c.indexOf(op.Operand(0)), length(op.Result(0).Type())
+	if n > c.lanesFor(ir.I64, n) {
+		count = c.atLeast(count, 0) // so that counting down for the later registers cannot wrap around
+	}
+	return c.new(value{elem: ir.I1, n: n, count: c.compute(count)})
+}

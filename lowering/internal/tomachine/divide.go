@@ -1,0 +1,102 @@
+package tomachine
+
+import (
+	"math/bits"
+
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// division is the rule of an op that divide computes on extended scalars. No
+// target divides vectors, except by shifting.
+func division(sign upperBits, divide func(c *converter, sign upperBits, x, y *ir.Value) *ir.Value) *rule {
+	return &rule{lanewise: func(c *converter, in ...*value) *value {
+		x, y := c.extended(sign, in[0]), c.extended(sign, in[1])
+		for _, divisor := range y.regs {
+			if n, _ := machine.IntValue(divisor); !isPowerOfTwo(n) {
+				return c.byElement(x.elem, anyBits, func(s ...*ir.Value) *ir.Value { return divide(c, sign, s[0], s[1]) }, x, y)
+			}
+		}
+		return c.build(x.elem, x.n, sign, len(x.regs), func(i int) *ir.Value { return divide(c, sign, x.regs[i], y.regs[i]) })
+	}}
+}
+
+// quotient divides, rounding toward zero.
+func (c *converter) quotient(sign upperBits, x, y *ir.Value) *ir.Value {
+	n, known := machine.IntValue(y)
+	switch {
+	case n == 1:
+		return x
+	case n > 0 && sign == signBits:
+		return c.signedByConstant(x, n)
+	case n > 0:
+		return c.unsignedByConstant(x, n)
+	case sign == zeroBits:
+		return c.op(machine.DivUI, x, y)
+	case known && n != -1:
+		return c.op(machine.DivSI, x, y)
+	}
+	// The processor traps on the least integer divided by -1, where negating wraps around.
+	negates := c.compareWith(machine.EQ, y, -1)
+	divided := c.op(machine.DivSI, x, c.op(machine.Select, negates, c.splat(y.Type(), 1), y))
+	return c.op(machine.Select, negates, c.op(machine.SubI, c.splat(x.Type(), 0), x), divided)
+}
+
+// unsignedByConstant multiplies by a reciprocal of one more bit than a
+// register has, after Granlund and Montgomery.
+func (c *converter) unsignedByConstant(x *ir.Value, n int64) *ir.Value {
+	k := log2(n)
+	if isPowerOfTwo(n) {
+		return c.withConstant(machine.ShRUI, x, k)
+	}
+	high := c.withConstant(machine.MulHUI, x, reciprocal(1<<k-uint64(n), n, x.Type()))
+	half := c.withConstant(machine.ShRUI, c.op(machine.SubI, x, high), 1)
+	return c.withConstant(machine.ShRUI, c.op(machine.AddI, high, half), k-1)
+}
+
+// signedByConstant rounds down, and then corrects for a negative dividend.
+func (c *converter) signedByConstant(x *ir.Value, n int64) *ir.Value {
+	k, negative := log2(n), c.withConstant(machine.ShRSI, x, int64(x.Type().Elem().Bits()-1))
+	if isPowerOfTwo(n) {
+		return c.withConstant(machine.ShRSI, c.op(machine.AddI, x, c.withConstant(machine.AndI, negative, n-1)), k)
+	}
+	high := c.op(machine.AddI, x, c.withConstant(machine.MulHSI, x, reciprocal(1<<(k-1), n, x.Type())))
+	return c.op(machine.SubI, c.withConstant(machine.ShRSI, high, k-1), negative)
+}
+
+// reciprocal returns the first bits of the fraction top/n, as many as t has, rounded up.
+func reciprocal(top uint64, n int64, t *ir.Type) int64 {
+	fraction, _ := bits.Div64(top, 0, uint64(n))
+	return int64(fraction>>(64-t.Bits()) + 1)
+}
+
+func (c *converter) remainder(sign upperBits, x, y *ir.Value) *ir.Value {
+	n, _ := machine.IntValue(y)
+	switch {
+	case isPowerOfTwo(n) && sign == zeroBits:
+		return c.withConstant(machine.AndI, x, n-1)
+	case n > 0:
+		return c.op(machine.SubI, x, c.times(c.quotient(sign, x, y), n))
+	}
+	return c.op(machine.SubI, x, c.op(machine.MulI, c.quotient(sign, x, y), y))
+}
+
+func (c *converter) floorQuotient(sign upperBits, x, y *ir.Value) *ir.Value {
+	if n, _ := machine.IntValue(y); isPowerOfTwo(n) {
+		return c.withConstant(machine.ShRSI, x, log2(n))
+	}
+	return c.roundQuotient(sign, x, y, machine.SLT, -1)
+}
+
+func (c *converter) ceilQuotient(sign upperBits, x, y *ir.Value) *ir.Value {
+	return c.roundQuotient(sign, x, y, machine.SGE, 1)
+}
+
+// roundQuotient adds step to a quotient that is not exact, if the sign of the exact one compares with zero as given.
+func (c *converter) roundQuotient(sign upperBits, x, y *ir.Value, when machine.Predicate, step int64) *ir.Value {
+	q, adjusts := c.quotient(sign, x, y), c.compareWith(machine.NE, c.remainder(sign, x, y), 0)
+	if sign == signBits {
+		adjusts = c.op(machine.AndI, adjusts, c.compareWith(when, c.op(machine.XOrI, x, y), 0))
+	}
+	return c.op(machine.Select, adjusts, c.withConstant(machine.AddI, q, step), q)
+}

@@ -1,0 +1,161 @@
+package tomachine
+
+import (
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// Where control flow joins or a function is called, both sides must agree on
+// the form of a value. It is then flat: a list of registers that follows from its type.
+// A memref is its base and whichever of its offset, sizes and strides the type leaves open.
+
+// A passage is a way for flat values to travel.
+type passage bool
+
+const (
+	// inRegisters keeps an i1 as conditions.
+	inRegisters passage = true
+	// inMemory has only numbers, which can be stored and be passed to functions.
+	inMemory passage = false
+)
+
+// assemble returns a value of type t, calling next for each of its registers.
+func (c *converter) assemble(t *ir.Type, how passage, next func(*ir.Type) *ir.Value) *value {
+	word := func(int) sum { return c.atom(next(ir.I64)) }
+	switch {
+	case t.IsUnranked():
+		d := &descriptor{elem: t.Elem(), base: word(0), rank: word(0), offset: word(0)}
+		for range c.maxRank {
+			d.sizes, d.strides = append(d.sizes, word(0)), append(d.strides, word(0))
+		}
+		return c.described(d)
+	case t.IsMemRef():
+		return c.described(c.layOut(t, word(0), word))
+	}
+	register, count := c.flatRegisters(t, how)
+	return c.build(t.Elem(), length(t), anyBits, count, func(int) *ir.Value { return next(register) })
+}
+
+func (c *converter) flatRegisters(t *ir.Type, how passage) (register *ir.Type, count int) {
+	if register, count = c.registersFor(t.Elem(), length(t)); t.Elem() == ir.I1 && how == inRegisters {
+		register = machine.ConditionType(register)
+	}
+	return register, count
+}
+
+// openFields lists what [converter.layOut] asks for.
+func openFields(t *ir.Type) (fields []int) {
+	add := func(static []int64, first int) {
+		for i, n := range static {
+			if n == ir.Dynamic {
+				fields = append(fields, first+i)
+			}
+		}
+	}
+	if isDense(t) {
+		add(t.Shape(), 0)
+		return fields
+	}
+	strides, offset, _ := t.Strides()
+	add([]int64{offset}, offsetField)
+	add(t.Shape(), 0)
+	add(strides, t.Rank())
+	return fields
+}
+
+// flatten appends the registers from which [converter.assemble] makes v again.
+func (c *converter) flatten(regs []*ir.Value, t *ir.Type, v *value, how passage) []*ir.Value {
+	switch d := v.memref; {
+	case t.IsUnranked():
+		regs = append(regs, c.compute(d.base), c.compute(d.rank), c.compute(d.offset))
+		for i := range c.maxRank {
+			regs = append(regs, c.compute(d.sizes[i]), c.compute(d.strides[i]))
+		}
+		return regs
+	case d != nil:
+		regs = append(regs, c.compute(d.base))
+		for _, field := range openFields(t) {
+			regs = append(regs, c.compute(d.field(t.Rank(), field)))
+		}
+		return regs
+	case v.elem == ir.I1 && how == inRegisters:
+		return append(regs, c.conditions(v, ir.I32)...)
+	}
+	return append(regs, c.numbers(v).regs...)
+}
+
+// flatTypes appends the types of the registers of a flat value.
+func (c *converter) flatTypes(types []*ir.Type, t *ir.Type, how passage) []*ir.Type {
+	register, count := ir.I64, 0
+	switch {
+	case t.IsUnranked():
+		count = 3 + 2*c.maxRank
+	case t.IsMemRef():
+		count = 1 + len(openFields(t))
+	default:
+		register, count = c.flatRegisters(t, how)
+	}
+	for range count {
+		types = append(types, register)
+	}
+	return types
+}
+
+func (c *converter) flattenAll(sources []*ir.Value) (regs []*ir.Value) {
+	for _, source := range sources {
+		regs = c.flatten(regs, source.Type(), c.of(source), inRegisters)
+	}
+	return regs
+}
+
+func (c *converter) flatTypesOf(sources []*ir.Value) []*ir.Type {
+	types := make([]*ir.Type, 0, len(sources))
+	for _, source := range sources {
+		types = c.flatTypes(types, source.Type(), inRegisters)
+	}
+	return types
+}
+
+// bindFlat is the inverse of [converter.flattenAll].
+func (c *converter) bindFlat(sources, regs []*ir.Value) {
+	next := takeFrom(&regs)
+	for _, source := range sources {
+		c.bind(source, c.assemble(source.Type(), inRegisters, next))
+	}
+}
+
+// takeFrom returns a function that takes the registers off the front of a list.
+func takeFrom(regs *[]*ir.Value) func(*ir.Type) *ir.Value {
+	return func(*ir.Type) *ir.Value {
+		first := (*regs)[0]
+		*regs = (*regs)[1:]
+		return first
+	}
+}
+
+// registerBytes returns the room that a register takes among others in memory.
+func registerBytes(t *ir.Type) int64 { return int64(max(machine.ShapeOf(t).Bytes(), wordBytes)) }
+
+func bytesOf(types []*ir.Type) (bytes int64) {
+	for _, t := range types {
+		bytes += registerBytes(t)
+	}
+	return bytes
+}
+
+// writeRegisters stores registers one after the other.
+func (c *converter) writeRegisters(regs []*ir.Value, address sum) {
+	for _, reg := range regs {
+		machine.BuildStore(c.b, reg, c.access(address))
+		address = address.plus(registerBytes(reg.Type()))
+	}
+}
+
+// reader returns a function that loads, one after the other, what [converter.writeRegisters] stored.
+func (c *converter) reader(address sum) func(*ir.Type) *ir.Value {
+	return func(t *ir.Type) *ir.Value {
+		reg := machine.BuildLoad(c.b, t, c.access(address))
+		address = address.plus(registerBytes(t))
+		return reg
+	}
+}

@@ -1,0 +1,152 @@
+package tomachine
+
+import (
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// exact is the rule of a float op whose result needs no rounding.
+func exact(code machine.Opcode) *rule {
+	return &rule{lanewise: func(c *converter, in ...*value) *value { return c.floatOp(code, in...) }}
+}
+
+// rounded is the rule of a float op that rounds. An f32 has more than twice the
+// digits of an f16 or a bf16, so rounding to it first changes nothing.
+func rounded(code machine.Opcode) *rule {
+	return &rule{lanewise: func(c *converter, in ...*value) *value { return c.round(c.floatOp(code, in...), in[0].elem) }}
+}
+
+func (c *converter) floatOp(code machine.Opcode, in ...*value) *value {
+	var operands [3]*value
+	for i, v := range in {
+		operands[i] = c.numbers(v)
+	}
+	return c.apply(code, in[0].elem, anyBits, operands[:len(in)]...)
+}
+
+// fma computes on narrow floats in f64, where the product is exact with digits to spare.
+func (c *converter) fma(in ...*value) *value {
+	elem := in[0].elem
+	if elem.Bits() >= 32 {
+		return c.floatOp(machine.FMA, in...)
+	}
+	wide := func(v *value) *value { return c.resizeFloat(v, ir.F64) }
+	return c.resizeFloat(c.floatOp(machine.FMA, wide(in[0]), wide(in[1]), wide(in[2])), elem)
+}
+
+// addF converts arith.addf, together with a product that only it uses if the flags of both allow that.
+func (c *converter) addF(op *ir.Op) *value {
+	for i, operand := range op.Operands() {
+		product := operand.DefinedBy(arith.MulF)
+		if product != nil && !c.StrictFP && operand.OnlyUse() != nil && operand.Type().Elem().Bits() >= 32 &&
+			product.Block() == op.Block() && arith.Allows(op, "contract") && arith.Allows(product, "contract") {
+			return c.fma(c.of(product.Operand(0)), c.of(product.Operand(1)), c.of(op.Operand(1-i)))
+		}
+	}
+	return rules[arith.AddF].lanewise(c, c.of(op.Operand(0)), c.of(op.Operand(1)))
+}
+
+// round takes numbers that are held as wide as elem to the nearest of that type.
+func (c *converter) round(v *value, elem *ir.Type) *value {
+	switch elem {
+	case ir.F16:
+		return c.apply(machine.FromHalf, elem, anyBits, c.apply(machine.ToHalf, ir.I16, zeroBits, v))
+	case ir.BF16:
+		return c.each(v, elem, anyBits, c.roundToBFloat)
+	}
+	return c.relabel(v, elem, anyBits)
+}
+
+// roundToBFloat adds half a unit, less one if that would round a tie to odd, and
+// clears the low half. A NaN is made quiet instead, since the carry could spoil it.
+func (c *converter) roundToBFloat(x *ir.Value) *ir.Value {
+	const lowHalf, quiet = 0xFFFF, 1 << 22
+	bits := c.asIntegers(x)
+	odd := c.withConstant(machine.AndI, c.withConstant(machine.ShRUI, bits, 16), 1)
+	nearest := c.op(machine.AddI, c.withConstant(machine.AddI, bits, lowHalf/2), odd)
+	bits = c.op(machine.Select, c.compare(machine.FUNO, x, x), c.withConstant(machine.OrI, bits, quiet), nearest)
+	return c.typed(machine.Bitcast, x.Type(), c.withConstant(machine.AndI, bits, ^lowHalf))
+}
+
+// asIntegers returns the bits of a register of floats.
+func (c *converter) asIntegers(x *ir.Value) *ir.Value {
+	t := x.Type()
+	return c.typed(machine.Bitcast, t.WithElem(integerAsWide(t.Elem())), x)
+}
+
+func integerAsWide(elem *ir.Type) *ir.Type {
+	if heldBits(elem) == 64 {
+		return ir.I64
+	}
+	return ir.I32
+}
+
+// floatCast converts arith.extf and arith.truncf.
+func (c *converter) floatCast(op *ir.Op) *value {
+	v, to := c.of(op.Operand(0)), op.Result(0).Type().Elem()
+	if mode := roundingMode(op.IntAttr("roundingmode")); mode != toNearestEven {
+		return c.truncateDirected(v, to, mode)
+	}
+	return c.resizeFloat(v, to)
+}
+
+func (c *converter) resizeFloat(v *value, to *ir.Type) *value {
+	switch v = c.numbers(v); {
+	case v.elem == to:
+		return v
+	case to == ir.F64:
+		return c.widen(machine.ExtF, v, to)
+	case v.elem != ir.F64:
+		return c.round(v, to)
+	case to == ir.F32:
+		return c.narrow(machine.TruncF, v, to, anyBits)
+	}
+	return c.round(c.narrowToOdd(v), to)
+}
+
+// narrowToOdd takes f64 to f32 so that rounding again gives what rounding once
+// would: it cuts toward zero, and sets the last bit if that lost anything.
+func (c *converter) narrowToOdd(v *value) *value {
+	cut, inexact := c.cutTowardZero(v, ir.F32)
+	return c.reinterpret(c.apply(machine.OrI, ir.I32, anyBits, cut, c.resizeInt(zeroBits, inexact, ir.I32)), ir.F32)
+}
+
+// cutTowardZero returns the encoding, in a narrower type, of the last number from zero up to v, and whether that is not v.
+func (c *converter) cutTowardZero(v *value, to *ir.Type) (bits, inexact *value) {
+	nearest := c.resizeFloat(v, to)
+	back := c.resizeFloat(nearest, v.elem)
+	beyond := c.compareValues(machine.FOGT, c.floatOp(machine.AbsF, back), c.floatOp(machine.AbsF, v))
+	bits = c.reinterpret(nearest, ir.IntType(to.Bits()))
+	return c.wrapping(machine.SubI, bits, c.resizeInt(zeroBits, beyond, bits.elem)), c.compareValues(machine.FONE, back, v)
+}
+
+// roundingMode is numbered as the attribute of arith.truncf is.
+type roundingMode int
+
+const (
+	toNearestEven roundingMode = iota
+	downward
+	upward
+	towardZero
+	toNearestAway
+)
+
+// truncateDirected cuts toward zero, and takes the next encoding where the mode rounds away from it.
+func (c *converter) truncateDirected(v *value, to *ir.Type, mode roundingMode) *value {
+	bits, away := c.cutTowardZero(v, to)
+	next := c.reinterpret(c.wrapping(machine.AddI, bits, c.filled(bits.elem, v.n, 1)), to)
+	cut, zero := c.reinterpret(bits, to), c.filled(v.elem, v.n, 0)
+	switch mode {
+	case towardZero:
+		return cut
+	case downward:
+		return c.selectValues(c.logic(machine.AndI, away, c.compareValues(machine.FOLT, v, zero)), next, cut)
+	case upward:
+		return c.selectValues(c.logic(machine.AndI, away, c.compareValues(machine.FOGT, v, zero)), next, cut)
+	}
+	distance := func(from *value) *value {
+		return c.floatOp(machine.AbsF, c.floatOp(machine.SubF, v, c.resizeFloat(from, v.elem)))
+	}
+	return c.selectValues(c.compareValues(machine.FOEQ, distance(cut), distance(next)), next, c.resizeFloat(v, to))
+}

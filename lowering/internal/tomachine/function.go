@@ -1,0 +1,220 @@
+package tomachine
+
+import (
+	"strings"
+
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// A function of the program returns a status. It takes, in this order:
+//
+//   - its flat arguments, except vectors;
+//   - if there are vector arguments or any results, a pointer to a parcel in the caller's
+//     frame, which holds the former on entry and the latter on return;
+//   - if it may recurse, the number of calls in progress.
+
+// A frame is the state of one machine function while it is written.
+type frame struct {
+	entry  *ir.Block
+	shared map[recipe]*ir.Value
+	// finish hands over the results, at each return.
+	finish func(results []*value)
+	// callDepth counts the calls in progress.
+	callDepth sum
+	// chain and discard are stack slots, made when they are first needed.
+	chain, discard *ir.Value
+}
+
+// emitFunction defines a machine function, whose body fill writes.
+func (c *converter) emitFunction(name string, loc ir.Loc, params, results []*ir.Type, fill func(params []*ir.Value)) *ir.Op {
+	outerFrame, outerBuilder := c.frame, c.b
+	function := c.define(fn.BuildFunc(c.module.Context().Detached(loc), name, ir.FuncType(params, results)))
+	c.frame, c.b = &frame{entry: function.Body(), shared: map[recipe]*ir.Value{}}, ir.AtEnd(function.Body(), loc)
+	c.blocks.At(c.entry).open = true
+	fill(c.entry.Args())
+	if c.chain != nil {
+		for _, exit := range fn.Returns(function) {
+			b := ir.Before(exit)
+			c.freeChain(b, machine.Int(b, ir.I64, 0))
+		}
+	}
+	sweep(function)
+	if !c.Object {
+		c.addPolls(function)
+	}
+	c.frame, c.b = outerFrame, outerBuilder
+	return function
+}
+
+var justStatus = []*ir.Type{ir.I32}
+
+// function converts a function that has a body, and makes its entry points.
+func (c *converter) function(source *ir.Op) {
+	if c.hasOwnBody(source) {
+		fn.SetPrivate(c.emitFunction(c.privateName(source), source.Loc, c.parameters(source), justStatus, func(params []*ir.Value) {
+			c.calledBody(source, params)
+		}))
+	}
+	if source.IsPublic() {
+		c.program.Entries = append(c.program.Entries, c.entryPoints(source))
+	}
+}
+
+// hasOwnBody reports whether a function is converted apart from its entry point, and called by that.
+func (c *converter) hasOwnBody(source *ir.Op) bool {
+	return c.functions.Get(source).called || !source.IsPublic() || c.Object && hasCInterface(source)
+}
+
+// privateName returns the name of a function's own body, or of a global. It leaves
+// the source's name to an entry point or a service that needs it.
+func (c *converter) privateName(source *ir.Op) string {
+	name := source.SymbolName()
+	if source.Def == fn.Func && source.IsPublic() || isServiceName(name) || strings.HasSuffix(name, workspaceSuffix) {
+		return name + ".local"
+	}
+	return name
+}
+
+// signature returns the represented types of a function's inputs and results.
+func signature(function *ir.Op) (inputs, results []*ir.Type) {
+	represented := func(types []*ir.Type) []*ir.Type {
+		list := make([]*ir.Type, len(types))
+		for i, t := range types {
+			list[i] = represent(t)
+			checkType(function, list[i])
+		}
+		return list
+	}
+	return represented(fn.Type(function).Inputs()), represented(fn.Type(function).Results())
+}
+
+// parcelBytes returns the size of a function's parcel, which is 0 if it has none.
+func (c *converter) parcelBytes(inputs, results []*ir.Type) int64 {
+	var in, out []*ir.Type
+	for _, t := range inputs {
+		if t.IsVector() {
+			in = c.flatTypes(in, t, inMemory)
+		}
+	}
+	for _, t := range results {
+		out = c.flatTypes(out, t, inMemory)
+	}
+	return max(bytesOf(in), bytesOf(out))
+}
+
+// parameters returns the parameter types of a function's own body.
+func (c *converter) parameters(source *ir.Op) (params []*ir.Type) {
+	inputs, results := signature(source)
+	for _, t := range inputs {
+		if !t.IsVector() {
+			params = c.flatTypes(params, t, inMemory)
+		}
+	}
+	if c.parcelBytes(inputs, results) > 0 {
+		params = append(params, ir.I64)
+	}
+	if c.functions.Get(source).mayRecurse {
+		params = append(params, ir.I64)
+	}
+	return params
+}
+
+// calledBody writes a function's own body.
+func (c *converter) calledBody(source *ir.Op, params []*ir.Value) {
+	inputs, results := signature(source)
+	if c.functions.Get(source).mayRecurse {
+		c.callDepth, params = c.atom(params[len(params)-1]), params[:len(params)-1]
+		c.limitRecursion(source)
+	}
+	var parcel sum
+	if c.parcelBytes(inputs, results) > 0 {
+		parcel = c.atom(params[len(params)-1])
+	}
+	args, fromParams, fromParcel := make([]*value, len(inputs)), takeFrom(&params), c.reader(parcel)
+	for i, t := range inputs {
+		if t.IsVector() {
+			args[i] = c.assemble(t, inMemory, fromParcel)
+		} else {
+			args[i] = c.assemble(t, inMemory, fromParams)
+		}
+	}
+	c.body(source, args, func(values []*value) {
+		var regs []*ir.Value
+		for i, t := range results {
+			regs = c.flatten(regs, t, values[i], inMemory)
+		}
+		c.writeRegisters(regs, parcel)
+	})
+}
+
+// limitRecursion fails a call that is too deep. The JIT's stack has no room for
+// it, so that is checked even where other checks are dropped.
+func (c *converter) limitRecursion(source *ir.Op) {
+	limit := int64(MaxCallDepth)
+	if c.Object && c.Unchecked {
+		return
+	} else if c.Object {
+		limit = maxObjectCallDepth
+	}
+	c.failIf(c.compareWith(machine.SGE, c.compute(c.callDepth), limit), tooDeep, "@"+source.SymbolName()+" exceeds the recursion limit")
+	if !c.Object {
+		c.service(pollService, nil)
+	}
+}
+
+// body converts a function's body at the builder's position.
+func (c *converter) body(source *ir.Op, args []*value, finish func(results []*value)) {
+	c.finish = finish
+	c.bindAll(source.Body().Args(), args)
+	c.convertRegion(source.Region(0))
+}
+
+// ret converts func.return.
+func (c *converter) ret(op *ir.Op) { c.succeed(c.operands(op.Operands())) }
+
+func (c *converter) succeed(results []*value) {
+	c.finish(results)
+	c.b.Op(fn.Return, c.int32(0))
+}
+
+// call converts func.call.
+func (c *converter) call(op *ir.Op) {
+	if callee := fn.Callee(op); callee.Body() == nil {
+		c.bindAll(op.Results(), c.callOutside(op, callee))
+	} else {
+		c.bindAll(op.Results(), c.callBody(callee, c.operands(op.Operands()), c.passOn))
+	}
+}
+
+// callBody calls a function's own body, and has check look at the status.
+func (c *converter) callBody(callee *ir.Op, args []*value, check func(status *ir.Value)) []*value {
+	inputs, resultTypes := signature(callee)
+	var regs, vectors []*ir.Value
+	for i, t := range inputs {
+		if t.IsVector() {
+			vectors = c.flatten(vectors, t, args[i], inMemory)
+		} else {
+			regs = c.flatten(regs, t, args[i], inMemory)
+		}
+	}
+	var parcel sum
+	if bytes := c.parcelBytes(inputs, resultTypes); bytes > 0 {
+		regs = append(regs, c.stackSlot(bytes, wordBytes))
+		parcel = c.atom(regs[len(regs)-1])
+		c.writeRegisters(vectors, parcel)
+	}
+	if c.functions.Get(callee).mayRecurse {
+		regs = append(regs, c.compute(c.callDepth.plus(1)))
+	}
+	check(c.b.Create(ir.State{
+		Def: fn.Call, Operands: regs, Types: justStatus,
+		Attrs: []ir.NamedAttr{{Name: "callee", Value: ir.SymbolAttr(c.privateName(callee))}},
+	}).Result(0))
+	results, next := make([]*value, len(resultTypes)), c.reader(parcel)
+	for i, t := range resultTypes {
+		results[i] = c.assemble(t, inMemory, next)
+	}
+	return results
+}

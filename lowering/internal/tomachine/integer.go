@@ -1,0 +1,129 @@
+package tomachine
+
+import (
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// apply creates one machine op for each register of the operands, which are numbers.
+// The result's elements are held as wide as theirs.
+func (c *converter) apply(code machine.Opcode, elem *ir.Type, upper upperBits, in ...*value) *value {
+	t, count := c.registersFor(elem, in[0].n)
+	if !c.Target.Supports(code, t) {
+		return c.byElement(elem, upper, func(scalars ...*ir.Value) *ir.Value { return c.typed(code, held(elem), scalars...) }, in...)
+	}
+	return c.build(elem, in[0].n, upper, count, func(r int) *ir.Value {
+		var operands [3]*ir.Value
+		for i, v := range in {
+			operands[i] = v.regs[r]
+		}
+		return c.typed(code, t, operands[:len(in)]...)
+	})
+}
+
+// byElement computes a result one element at a time. It leaves out the padding lanes, on which f might trap.
+func (c *converter) byElement(elem *ir.Type, upper upperBits, f func(scalars ...*ir.Value) *ir.Value, in ...*value) *value {
+	return c.numbers(c.pick(elem, in[0].n, upper, func(i int) lane {
+		scalars := make([]*ir.Value, len(in))
+		for j, v := range in {
+			scalars[j] = c.element(v.lane(i))
+		}
+		return lane{reg: f(scalars...)}
+	}))
+}
+
+func (v *value) isIndex() bool { return v.elem == ir.Index && v.n == 0 }
+
+// wrapping applies an op whose result's low bits depend only on the operands' low bits.
+func (c *converter) wrapping(code machine.Opcode, x, y *value) *value {
+	return c.apply(code, x.elem, anyBits, c.numbers(x), c.numbers(y))
+}
+
+func (c *converter) addI(in ...*value) *value {
+	if in[0].isIndex() {
+		return c.index(c.add(c.sumOf(in[0]), c.sumOf(in[1])))
+	}
+	return c.wrapping(machine.AddI, in[0], in[1])
+}
+
+func (c *converter) subI(in ...*value) *value {
+	if in[0].isIndex() {
+		return c.index(c.addScaled(c.sumOf(in[0]), c.sumOf(in[1]), -1))
+	}
+	return c.wrapping(machine.SubI, in[0], in[1])
+}
+
+func (c *converter) mulI(in ...*value) *value {
+	if in[0].isIndex() {
+		return c.index(c.multiply(c.sumOf(in[0]), c.sumOf(in[1])))
+	}
+	return c.wrapping(machine.MulI, in[0], in[1])
+}
+
+func bitwise(code machine.Opcode) *rule {
+	return &rule{lanewise: func(c *converter, in ...*value) *value {
+		if in[0].isConditions() || in[1].isConditions() {
+			return c.logic(code, in[0], in[1])
+		}
+		x, y := c.numbers(in[0]), c.numbers(in[1])
+		return c.apply(code, x.elem, x.upper&y.upper, x, y)
+	}}
+}
+
+// integer is the rule of an op that needs its operands extended, and then gives a result that is.
+func integer(code machine.Opcode, upper upperBits) *rule {
+	return &rule{lanewise: func(c *converter, in ...*value) *value {
+		operands := make([]*value, len(in))
+		for i, v := range in {
+			operands[i] = c.extended(upper, v)
+		}
+		return c.apply(code, in[0].elem, upper, operands...)
+	}}
+}
+
+func shift(code machine.Opcode, upper upperBits) *rule {
+	return &rule{lanewise: func(c *converter, in ...*value) *value {
+		if code == machine.ShLI && in[0].isIndex() {
+			if amount := c.sumOf(in[1]); amount.isFixed() {
+				return c.index(c.scale(c.sumOf(in[0]), 1<<uint64(amount.constant)))
+			}
+		}
+		return c.apply(code, in[0].elem, upper, c.extended(upper, in[0]), c.extended(zeroBits, in[1]))
+	}}
+}
+
+func (c *converter) absI(in ...*value) *value {
+	return c.apply(machine.AbsI, in[0].elem, zeroBits, c.extended(signBits, in[0]))
+}
+
+func (c *converter) leadingZeros(in ...*value) *value {
+	elem := in[0].elem
+	inLane := c.apply(machine.Ctlz, elem, zeroBits, c.extended(zeroBits, in[0]))
+	return c.each(inLane, elem, zeroBits, func(x *ir.Value) *ir.Value { return c.withConstant(machine.SubI, x, spareBits(elem)) })
+}
+
+// trailingZeros sets the bit above a narrow integer, at which the count then stops.
+func (c *converter) trailingZeros(in ...*value) *value {
+	v := c.numbers(in[0])
+	if spareBits(v.elem) > 0 {
+		v = c.each(v, v.elem, anyBits, func(x *ir.Value) *ir.Value { return c.withConstant(machine.OrI, x, 1<<v.elem.Bits()) })
+	}
+	return c.apply(machine.Cttz, v.elem, zeroBits, v)
+}
+
+// addExtended converts arith.addui_extended. The sum is less than an operand exactly when it wrapped around.
+func (c *converter) addExtended(op *ir.Op) {
+	x := c.of(op.Operand(0))
+	total := c.wrapping(machine.AddI, x, c.of(op.Operand(1)))
+	c.bindAll(op.Results(), []*value{total, c.compareValues(machine.ULT, total, x)})
+}
+
+// mulExtended is the rule of arith.mulsi_extended and arith.mului_extended. With one factor moved
+// to the top of its lane, the high half of the lanes' product is that of the narrow integers'.
+func mulExtended(high machine.Opcode, upper upperBits) *rule {
+	return &rule{convert: func(c *converter, op *ir.Op) {
+		x, y := c.numbers(c.of(op.Operand(0))), c.extended(upper, c.of(op.Operand(1)))
+		top := c.each(x, x.elem, anyBits, func(r *ir.Value) *ir.Value { return c.withConstant(machine.ShLI, r, spareBits(x.elem)) })
+		c.bindAll(op.Results(), []*value{c.wrapping(machine.MulI, x, y), c.apply(high, x.elem, upper, top, y)})
+	}}
+}

@@ -1,0 +1,107 @@
+package tomachine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/ir"
+)
+
+const (
+	pollService     = "kiln_poll"
+	parallelService = "kiln_parallel"
+)
+
+// isServiceName reports whether the conversion may call an outside function of that name on its own.
+func isServiceName(name string) bool {
+	return strings.HasPrefix(name, "print") || slices.Contains([]string{"malloc", "free", "abort", pollService, parallelService}, name)
+}
+
+// declare returns the declaration of an outside function.
+func (c *converter) declare(name string, t *ir.Type) *ir.Op {
+	if known := c.defined[name]; known != nil && known.Def == fn.Func && known.Body() == nil && fn.Type(known) == t {
+		return known
+	}
+	return c.define(fn.BuildDeclaration(c.module.Context().Detached(c.b.Loc), name, t))
+}
+
+// service calls an outside function. Its result type is nil if it has none.
+func (c *converter) service(name string, result *ir.Type, args ...*ir.Value) *ir.Value {
+	if result == nil {
+		fn.BuildCall(c.b, c.declare(name, ir.FuncType(ir.TypesOf(args), nil)), args...)
+		return nil
+	}
+	return fn.BuildCall(c.b, c.declare(name, ir.FuncType(ir.TypesOf(args), []*ir.Type{result})), args...).Result(0)
+}
+
+// callOutside calls a function that the module only declares, as code that MLIR lowered through LLVM would.
+func (c *converter) callOutside(call, callee *ir.Op) []*value {
+	name, args := callee.SymbolName(), c.operands(call.Operands())
+	inputs, results := signature(callee)
+	if (name == "printF16" || name == "printBF16") && len(inputs) == 1 && inputs[0].IsFloat() && len(results) == 0 {
+		c.printScalar(args[0])
+		return nil
+	}
+	if slices.ContainsFunc(slices.Concat(inputs, results), (*ir.Type).IsVector) || slices.ContainsFunc(results, (*ir.Type).IsUnranked) {
+		refuse(call, "cannot be lowered to machine code: an outside function can take no vector, and return no vector or unranked memref")
+	}
+	byPointer := c.Object && hasCInterface(callee)
+	var regs []*ir.Value
+	for i, t := range inputs {
+		switch {
+		case !t.IsMemRef():
+			regs = append(regs, c.toC(args[i]))
+		case byPointer:
+			regs = append(regs, c.onStack(c.cDescriptor(t, args[i].memref, c.onStack)))
+		default:
+			regs = append(regs, c.cDescriptor(t, args[i].memref, c.onStack)...)
+		}
+	}
+	if byPointer {
+		name = cInterfacePrefix + name
+	}
+	switch {
+	case len(results) == 0:
+		c.service(name, nil, regs...)
+		return nil
+	case !returnsStruct(results):
+		return []*value{c.fromC(results[0], c.service(name, held(results[0]), regs...))}
+	case !byPointer:
+		refuse(call, "cannot be lowered to machine code: to return a memref or several results, @%s needs %s, in an object file", name, cInterfaceAttr)
+	}
+	offsets, bytes := structLayout(results)
+	block := c.stackSlot(bytes, wordBytes)
+	c.service(name, nil, append([]*ir.Value{block}, regs...)...)
+	values := make([]*value, len(results))
+	for i, t := range results {
+		values[i] = c.readField(t, c.atom(block).plus(offsets[i]))
+	}
+	return values
+}
+
+// toC returns a scalar as C passes it. An f16 or a bf16 travels as its encoding in a float register.
+func (c *converter) toC(v *value) *ir.Value {
+	switch {
+	case !v.elem.IsFloat():
+		v = c.extended(naturalExtension(v.elem), v)
+	case v.elem.Bits() < 32:
+		v = c.reinterpret(c.resizeInt(zeroBits, c.reinterpret(v, ir.I16), ir.I32), ir.F32)
+	}
+	return c.register(v)
+}
+
+// fromC is the inverse of [converter.toC].
+func (c *converter) fromC(t *ir.Type, reg *ir.Value) *value {
+	if t.IsFloat() && t.Bits() < 32 {
+		return c.reinterpret(c.scalar(ir.I16, c.asIntegers(reg)), t)
+	}
+	return c.scalar(t, reg)
+}
+
+// onStack stores registers in the frame, and returns their address.
+func (c *converter) onStack(regs []*ir.Value) *ir.Value {
+	slot := c.stackSlot(bytesOf(ir.TypesOf(regs)), wordBytes)
+	c.writeRegisters(regs, c.atom(slot))
+	return slot
+}

@@ -1,0 +1,140 @@
+package tomachine
+
+import (
+	"sync"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/builtin"
+	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/dialects/math"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/dialects/ub"
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+)
+
+// A rule converts one kind of op, by the last of its first three fields that is set.
+type rule struct {
+	// lanewise computes the single result from the operands alone.
+	lanewise lanewise
+	// result returns the single result.
+	result func(c *converter, op *ir.Op) *value
+	// convert binds the results itself, if there are any.
+	convert func(c *converter, op *ir.Op)
+	// takes, if set, says which ops the rule is for. The others go through their Lower hook.
+	takes func(c *converter, op *ir.Op) bool
+}
+
+// A lanewise function applies one operation to scalars, or to each lane of vectors.
+type lanewise func(c *converter, in ...*value) *value
+
+// rules holds the ops that are converted directly.
+var rules map[*ir.OpDef]*rule
+
+var loadRules = sync.OnceFunc(func() {
+	type c = converter
+	rules = map[*ir.OpDef]*rule{
+		arith.Constant: {result: (*c).constant}, ub.Poison: {result: (*c).poison},
+		builtin.UnrealizedCast: {convert: (*c).unrealizedCast},
+
+		arith.AddI: {lanewise: (*c).addI}, arith.SubI: {lanewise: (*c).subI}, arith.MulI: {lanewise: (*c).mulI},
+		arith.AndI: bitwise(machine.AndI), arith.OrI: bitwise(machine.OrI), arith.XOrI: bitwise(machine.XOrI),
+		arith.MinSI: integer(machine.MinSI, signBits), arith.MaxSI: integer(machine.MaxSI, signBits),
+		arith.MinUI: integer(machine.MinUI, zeroBits), arith.MaxUI: integer(machine.MaxUI, zeroBits),
+		arith.ShLI: shift(machine.ShLI, anyBits), arith.ShRSI: shift(machine.ShRSI, signBits), arith.ShRUI: shift(machine.ShRUI, zeroBits),
+		arith.DivSI: division(signBits, (*c).quotient), arith.DivUI: division(zeroBits, (*c).quotient),
+		arith.RemSI: division(signBits, (*c).remainder), arith.RemUI: division(zeroBits, (*c).remainder),
+		arith.CeilDivSI: division(signBits, (*c).ceilQuotient), arith.CeilDivUI: division(zeroBits, (*c).ceilQuotient),
+		arith.FloorDivSI:    division(signBits, (*c).floorQuotient),
+		arith.AddUIExtended: {convert: (*c).addExtended},
+		arith.MulSIExtended: mulExtended(machine.MulHSI, signBits), arith.MulUIExtended: mulExtended(machine.MulHUI, zeroBits),
+		math.AbsI: {lanewise: (*c).absI}, math.Ctlz: {lanewise: (*c).leadingZeros}, math.Cttz: {lanewise: (*c).trailingZeros},
+		math.Ctpop: integer(machine.Ctpop, zeroBits),
+
+		arith.AddF: {result: (*c).addF, lanewise: rounded(machine.AddF).lanewise},
+		arith.SubF: rounded(machine.SubF), arith.MulF: rounded(machine.MulF), arith.DivF: rounded(machine.DivF),
+		math.Sqrt: rounded(machine.Sqrt), math.FMA: {lanewise: (*c).fma}, vector.FMA: {lanewise: (*c).fma},
+		arith.NegF: exact(machine.NegF), math.AbsF: exact(machine.AbsF),
+		arith.MaximumF: exact(machine.MaximumF), arith.MinimumF: exact(machine.MinimumF),
+		arith.MaxNumF: exact(machine.MaxNumF), arith.MinNumF: exact(machine.MinNumF),
+		math.Floor: exact(machine.Floor), math.Ceil: exact(machine.Ceil),
+		math.Trunc: exact(machine.Trunc), math.RoundEven: exact(machine.RoundEven),
+
+		arith.CmpI: {result: (*c).comparison}, arith.CmpF: {result: (*c).comparison}, arith.Select: {result: (*c).selection},
+
+		arith.ExtSI: cast(signBits, (*c).resizeInt), arith.ExtUI: cast(zeroBits, (*c).resizeInt), arith.TruncI: cast(anyBits, (*c).resizeInt),
+		arith.IndexCast: cast(signBits, (*c).resizeInt), arith.IndexCastUI: cast(zeroBits, (*c).resizeInt),
+		arith.SIToFP: cast(signBits, (*c).intToFloat), arith.UIToFP: cast(zeroBits, (*c).intToFloat),
+		arith.FPToSI: cast(signBits, (*c).floatToInt), arith.FPToUI: cast(zeroBits, (*c).floatToInt),
+		arith.ExtF: {result: (*c).floatCast}, arith.TruncF: {result: (*c).floatCast},
+		arith.Bitcast: {result: (*c).bitcast}, vector.BitCast: {result: (*c).bitcast},
+
+		vector.Broadcast: {result: (*c).broadcast}, vector.ShapeCast: {result: (*c).same},
+		vector.Extract: {result: (*c).extract}, vector.Insert: {result: (*c).insert}, vector.Shuffle: {result: (*c).shuffle},
+		vector.FromElements: {result: (*c).fromElements}, vector.ToElements: {convert: (*c).toElements},
+		vector.Step: {result: (*c).step}, vector.CreateMask: {result: (*c).createMask, takes: isRow},
+		vector.Reduction: {result: (*c).reduction}, dotOp: {result: (*c).dot}, vector.Print: {convert: (*c).print},
+		vector.Load: {convert: (*c).load, takes: isContiguous}, vector.Store: {convert: (*c).store, takes: isContiguous},
+		vector.MaskedLoad: {result: (*c).maskedLoad, takes: isRow}, vector.MaskedStore: {convert: (*c).maskedStore, takes: isRow},
+		vector.TypeCast: {result: (*c).typeCast},
+
+		memref.LoadOp: {convert: (*c).load}, memref.StoreOp: {convert: (*c).store},
+		memref.PrefetchOp: {convert: (*c).prefetch}, memref.CopyOp: {convert: (*c).copy},
+		memref.AllocOp: {result: (*c).alloc}, memref.AllocaOp: {result: (*c).alloca}, memref.ReallocOp: {result: (*c).realloc},
+		memref.DeallocOp: {convert: (*c).dealloc}, memref.AllocaScopeOp: {convert: (*c).allocaScope},
+		memref.GetGlobalOp: {result: (*c).getGlobal}, memref.DimOp: {result: (*c).dim}, memref.RankOp: {result: (*c).rank},
+		memref.ExtractStridedMetadataOp: {convert: (*c).metadata}, memref.ExtractAlignedPointerOp: {result: (*c).basePointer},
+		memref.CastOp: {result: (*c).memrefCast}, memref.MemorySpaceCastOp: {result: (*c).same}, memref.AssumeAlignmentOp: {result: (*c).same},
+		memref.SubViewOp: {result: (*c).subview}, memref.ViewOp: {result: (*c).view}, memref.ReinterpretCastOp: {result: (*c).reinterpretCast},
+		memref.TransposeOp: {result: (*c).transpose}, memref.ReshapeOp: {result: (*c).reshape},
+		memref.ExpandShapeOp: {result: (*c).expandShape}, memref.CollapseShapeOp: {result: (*c).collapseShape},
+
+		scf.For: {convert: (*c).forLoop}, scf.If: {convert: (*c).control}, scf.While: {convert: (*c).control},
+		scf.IndexSwitch: {convert: (*c).control}, scf.ExecuteRegion: {convert: (*c).executeRegion},
+		scf.Yield: {convert: (*c).control}, scf.Condition: {convert: (*c).control},
+		scf.Forall: {convert: (*c).parallelLoop, takes: (*c).runsOnThreads},
+		cf.Br:      {convert: (*c).control}, cf.CondBr: {convert: (*c).control}, cf.Switch: {convert: (*c).switchBranch},
+		cf.Assert: {convert: (*c).assert}, ub.Unreachable: {convert: (*c).unreachable},
+		fn.Call: {convert: (*c).call}, fn.Return: {convert: (*c).ret}, fn.Constant: {result: (*c).functionNumber},
+
+		// These are converted along with the op that they end.
+		scf.InParallel: {}, memref.AllocaScopeReturnOp: {},
+	}
+})
+
+// isRow reports whether the vectors that op takes or gives have at most one dimension.
+func isRow(_ *converter, op *ir.Op) bool {
+	for _, values := range [...][]*ir.Value{op.Operands(), op.Results()} {
+		for _, v := range values {
+			if t := v.Type(); t.IsVector() && t.Rank() > 1 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// isContiguous reports whether the lanes of a vector.load or vector.store are neighbours in memory.
+func isContiguous(c *converter, op *ir.Op) bool {
+	return isRow(c, op) || op.Operand(len(op.Def.Operands)-2).Type().Elem().IsVector()
+}
+
+// convertOp applies the rule of an op that [converter.prepare] left.
+func (c *converter) convertOp(op *ir.Op) {
+	c.b.Loc = op.Loc
+	switch r := rules[op.Def]; {
+	case r.convert != nil:
+		r.convert(c, op)
+	case c.isFused(op):
+	case r.result != nil:
+		c.bind(op.Result(0), r.result(c, op))
+	default:
+		c.bind(op.Result(0), r.lanewise(c, c.operands(op.Operands())...))
+	}
+}
+
+// same is the rule of an op that changes only the type.
+func (c *converter) same(op *ir.Op) *value { return c.of(op.Operand(0)) }
