@@ -8,6 +8,9 @@ import (
 // MaxCallDepth is the number of recursive calls that may be in progress at once in the JIT.
 const MaxCallDepth = tomachine.MaxCallDepth
 
+// MaxObjectCallDepth is the same for an object file.
+const MaxObjectCallDepth = tomachine.MaxObjectCallDepth
+
 type (
 	// Program tells the caller of a lowered module how to call it.
 	Program = tomachine.Program

@@ -99,7 +99,7 @@ func (c *converter) alloca(op *ir.Op) *value {
 	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(0), op.Group(1))
 	align := max(op.IntAttr("alignment"), wordBytes)
 	if bytes.isFixed() && bytes.constant <= maxStackBuffer && align <= cacheLine && !c.mayOutliveIteration(op) {
-		d.base = c.atom(c.stackSlot(bytes.constant, max(align, min(1<<log2(max(bytes.constant, 1)), 16))))
+		d.base = c.atom(c.stackSlot(bytes.constant, max(align, min(powerOfTwoAbove(bytes.constant), 16))))
 		return c.described(d)
 	}
 	align = max(align, cacheLine)
@@ -179,7 +179,7 @@ func (c *converter) global(op *ir.Op) {
 		}
 	}
 	data := machine.Data{Name: c.privateName(op), Size: t.NumElements() * c.elementBytes(t.Elem()), Writable: !memref.IsConstant(op)}
-	if data.Align = max(op.IntAttr("alignment"), min(1<<log2(max(data.Size, 1)), cacheLine)); data.Size > 0 {
+	if data.Align = max(op.IntAttr("alignment"), min(powerOfTwoAbove(data.Size), cacheLine)); data.Size > 0 {
 		data.Value = initial
 	}
 	global := machine.BuildGlobal(op.Context().Detached(op.Loc), data)

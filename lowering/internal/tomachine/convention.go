@@ -3,6 +3,7 @@ package tomachine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/ir"
 )
@@ -30,11 +31,11 @@ func conventionOf(source *ir.Op) *convention {
 	written := map[int]result{}
 	for i, t := range inputs {
 		attrs := fn.ArgAttrs(source, i)
-		position, isResult := attrs.Get("kiln.result").(ir.IntAttr)
-		shape, _ := attrs.Get("kiln.shape").(*ir.AffineMap)
+		position, isResult := attrs.Get(bufferization.ResultAttr).(ir.IntAttr)
+		shape, _ := attrs.Get(bufferization.ShapeAttr).(*ir.AffineMap)
 		if isResult {
 			written[int(position.Value)] = result{t, shape, i}
-		} else if v.workspace, _ = attrs.Get("kiln.workspace").(*ir.AffineMap); v.workspace == nil {
+		} else if v.workspace, _ = attrs.Get(bufferization.WorkspaceAttr).(*ir.AffineMap); v.workspace == nil {
 			v.args = append(v.args, t)
 		}
 	}
@@ -86,7 +87,7 @@ func (v *convention) resultTypes() []*ir.Type {
 
 // isReadOnly reports whether argument i is a buffer that the function never writes.
 func (v *convention) isReadOnly(i int) bool {
-	return v.args[i].IsVector() || fn.ArgAttrs(v.source, i).Get("kiln.tensor") != nil
+	return v.args[i].IsVector() || fn.ArgAttrs(v.source, i).Get(bufferization.TensorAttr) != nil
 }
 
 // symbols returns what the shapes and the workspace depend on: the dynamic sizes and the indices among the arguments.

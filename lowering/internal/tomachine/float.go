@@ -84,12 +84,10 @@ func integerAsWide(elem *ir.Type) *ir.Type {
 
 // floatCast converts arith.extf and arith.truncf.
 func (c *converter) floatCast(op *ir.Op) *value {
-	v, to := c.of(op.Operand(0)), op.Result(0).Type().Elem()
-	if mode := roundingMode(op.IntAttr("roundingmode")); mode != toNearestEven {
-		return c.truncateDirected(v, to, mode)
-	}
-	return c.resizeFloat(v, to)
+	return c.resizeFloat(c.of(op.Operand(0)), op.Result(0).Type().Elem())
 }
+
+func roundsToNearest(_ *converter, op *ir.Op) bool { return op.Attr("roundingmode") == nil }
 
 func (c *converter) resizeFloat(v *value, to *ir.Type) *value {
 	switch v = c.numbers(v); {
@@ -108,45 +106,10 @@ func (c *converter) resizeFloat(v *value, to *ir.Type) *value {
 // narrowToOdd takes f64 to f32 so that rounding again gives what rounding once
 // would: it cuts toward zero, and sets the last bit if that lost anything.
 func (c *converter) narrowToOdd(v *value) *value {
-	cut, inexact := c.cutTowardZero(v, ir.F32)
-	return c.reinterpret(c.apply(machine.OrI, ir.I32, anyBits, cut, c.resizeInt(zeroBits, inexact, ir.I32)), ir.F32)
-}
-
-// cutTowardZero returns the encoding, in a narrower type, of the last number from zero up to v, and whether that is not v.
-func (c *converter) cutTowardZero(v *value, to *ir.Type) (bits, inexact *value) {
-	nearest := c.resizeFloat(v, to)
-	back := c.resizeFloat(nearest, v.elem)
+	nearest := c.resizeFloat(v, ir.F32)
+	back := c.resizeFloat(nearest, ir.F64)
 	beyond := c.compareValues(machine.FOGT, c.floatOp(machine.AbsF, back), c.floatOp(machine.AbsF, v))
-	bits = c.reinterpret(nearest, ir.IntType(to.Bits()))
-	return c.wrapping(machine.SubI, bits, c.resizeInt(zeroBits, beyond, bits.elem)), c.compareValues(machine.FONE, back, v)
-}
-
-// roundingMode is numbered as the attribute of arith.truncf is.
-type roundingMode int
-
-const (
-	toNearestEven roundingMode = iota
-	downward
-	upward
-	towardZero
-	toNearestAway
-)
-
-// truncateDirected cuts toward zero, and takes the next encoding where the mode rounds away from it.
-func (c *converter) truncateDirected(v *value, to *ir.Type, mode roundingMode) *value {
-	bits, away := c.cutTowardZero(v, to)
-	next := c.reinterpret(c.wrapping(machine.AddI, bits, c.filled(bits.elem, v.n, 1)), to)
-	cut, zero := c.reinterpret(bits, to), c.filled(v.elem, v.n, 0)
-	switch mode {
-	case towardZero:
-		return cut
-	case downward:
-		return c.selectValues(c.logic(machine.AndI, away, c.compareValues(machine.FOLT, v, zero)), next, cut)
-	case upward:
-		return c.selectValues(c.logic(machine.AndI, away, c.compareValues(machine.FOGT, v, zero)), next, cut)
-	}
-	distance := func(from *value) *value {
-		return c.floatOp(machine.AbsF, c.floatOp(machine.SubF, v, c.resizeFloat(from, v.elem)))
-	}
-	return c.selectValues(c.compareValues(machine.FOEQ, distance(cut), distance(next)), next, c.resizeFloat(v, to))
+	cut := c.wrapping(machine.SubI, c.reinterpret(nearest, ir.I32), c.resizeInt(zeroBits, beyond, ir.I32))
+	inexact := c.resizeInt(zeroBits, c.compareValues(machine.FONE, back, v), ir.I32)
+	return c.reinterpret(c.wrapping(machine.OrI, cut, inexact), ir.F32)
 }

@@ -156,7 +156,7 @@ func (c *converter) limitRecursion(source *ir.Op) {
 	if c.Object && c.Unchecked {
 		return
 	} else if c.Object {
-		limit = maxObjectCallDepth
+		limit = MaxObjectCallDepth
 	}
 	c.failIf(c.compareWith(machine.SGE, c.compute(c.callDepth), limit), tooDeep, "@"+source.SymbolName()+" exceeds the recursion limit")
 	if !c.Object {

@@ -8,8 +8,8 @@ import (
 // MaxCallDepth is the number of recursive calls that may be in progress at once in the JIT.
 const MaxCallDepth = interp.MaxCallDepth
 
-// maxObjectCallDepth is lower, since an object runs on its caller's stack.
-const maxObjectCallDepth = 10_000
+// MaxObjectCallDepth is lower, since an object runs on its caller's stack.
+const MaxObjectCallDepth = 10_000
 
 // Program tells the caller of a converted module how to call it.
 type Program struct {

@@ -12,7 +12,7 @@ import (
 // reduction converts vector.reduction.
 func (c *converter) reduction(op *ir.Op) *value {
 	v := c.movable(c.of(op.Operand(0)))
-	def := vector.KindOf(op).Combiner(op.Context(), v.elem)
+	def := arith.CombinerByKind(string(vector.KindOf(op)), v.elem).Def
 	combine := rules[def].lanewise
 	var total *value
 	if len(op.Operands()) > 1 {

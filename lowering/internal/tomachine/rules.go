@@ -69,7 +69,7 @@ var loadRules = sync.OnceFunc(func() {
 		arith.IndexCast: cast(signBits, (*c).resizeInt), arith.IndexCastUI: cast(zeroBits, (*c).resizeInt),
 		arith.SIToFP: cast(signBits, (*c).intToFloat), arith.UIToFP: cast(zeroBits, (*c).intToFloat),
 		arith.FPToSI: cast(signBits, (*c).floatToInt), arith.FPToUI: cast(zeroBits, (*c).floatToInt),
-		arith.ExtF: {result: (*c).floatCast}, arith.TruncF: {result: (*c).floatCast},
+		arith.ExtF: {result: (*c).floatCast}, arith.TruncF: {result: (*c).floatCast, takes: roundsToNearest},
 		arith.Bitcast: {result: (*c).bitcast}, vector.BitCast: {result: (*c).bitcast},
 
 		vector.Broadcast: {result: (*c).broadcast}, vector.ShapeCast: {result: (*c).same},

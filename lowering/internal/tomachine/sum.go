@@ -133,6 +133,9 @@ func isPowerOfTwo(n int64) bool { return n > 0 && n&(n-1) == 0 }
 // log2 returns the least k with n <= 2^k.
 func log2(n int64) int64 { return int64(bits.Len64(uint64(n - 1))) }
 
+// powerOfTwoAbove returns the least power of two that is at least n.
+func powerOfTwoAbove(n int64) int64 { return 1 << log2(max(n, 1)) }
+
 // access returns the operands of a load or store at the given address.
 func (e *emitter) access(address sum) machine.Access {
 	n := len(address.terms)

@@ -3,6 +3,7 @@ package tomachine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/memref"
@@ -27,7 +28,7 @@ func (c *converter) parallelLoop(op *ir.Op) {
 	}
 	first, threads := op.Body().First(), op.IntAttr(scf.ThreadsAttr)
 	scratch := &descriptor{sizes: []sum{{}}}
-	if slices := first.IntAttr("kiln.thread_slices"); first.Def == memref.ViewOp && slices > 0 {
+	if slices := first.IntAttr(bufferization.ThreadSlicesAttr); first.Def == memref.ViewOp && slices > 0 {
 		scratch, threads = c.view(first).memref, min(threads, slices)
 	}
 	var captured []*ir.Value

@@ -77,7 +77,7 @@ func (c *converter) lanesFor(elem *ir.Type, n int) int {
 		return 1
 	}
 	bits := heldBits(elem)
-	return min(max(1<<log2(int64(n)), narrowestVector/bits), c.Target.Lanes(bits))
+	return min(max(int(powerOfTwoAbove(int64(n))), narrowestVector/bits), c.Target.Lanes(bits))
 }
 
 // registersFor returns the type and the number of the registers that hold n elements.
