@@ -107,7 +107,7 @@ func GlobalType(global *ir.Op) *ir.Type { return global.Attr("type").(ir.TypeAtt
 func IsConstant(global *ir.Op) bool { return global.Attr("constant") != nil }
 
 // IsExternal reports whether a global is defined outside the module.
-func IsExternal(global *ir.Op) bool { return global.Attr("initial_value") == nil }
+func IsExternal(global *ir.Op) bool { return global.Attr("initial_value") == nil && global.IsPublic() }
 
 // InitialValue returns the first contents of a global, or nil if it has none.
 func InitialValue(global *ir.Op) *ir.DenseAttr {
