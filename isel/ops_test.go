@@ -3,6 +3,7 @@ package isel_test
 import (
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -236,9 +237,8 @@ func TestConversions(t *testing.T) {
 // addConversions adds the ways of converting between two types that the verifier accepts.
 func (s *suite) addConversions(code machine.Opcode, from, to *ir.Type) {
 	allowed := func(_ int, bits uint64) bool {
-		if code == machine.UIToFP && from.IsVector() && s.target.MaskRegisters {
-			// Bochs 2.7, which stands in for AVX-512, drops the lowest bit of a large number before rounding.
-			return bits&1 == 0 || bits>>(from.Elem().Bits()-1)&1 == 0
+		if os.Getenv("KILN_EMULATOR") == "bochs" && bochsErrs(code, from, bits) {
+			return false
 		}
 		if !from.Elem().IsFloat() {
 			return code != machine.FromHalf || bits&0x7C00 != 0x7C00
@@ -270,6 +270,20 @@ func (s *suite) addConversions(code machine.Opcode, from, to *ir.Type) {
 			s.addOperation(o)
 		}
 	}
+}
+
+// bochsErrs reports whether Bochs 2.7, which stands in for AVX-512, departs from
+// Intel's manual in a conversion: vcvtudq2ps drops the lowest bit of a large
+// number before rounding, and the conversions to u64 overflow from 2^63.
+func bochsErrs(code machine.Opcode, from *ir.Type, bits uint64) bool {
+	const topAndBottom = 1<<31 | 1
+	switch {
+	case from.IsVector() && code == machine.UIToFP:
+		return from.Elem() == ir.I32 && bits&topAndBottom == topAndBottom
+	case from.IsVector() && code == machine.FPToUI:
+		return ir.FloatFromBits(from.Elem(), bits) >= 1<<63
+	}
+	return false
 }
 
 // noise returns a memory of different bytes, none of which makes a float NaN.
