@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -25,7 +26,7 @@ func formNests(module *ir.Op, _ ir.Options) error {
 		}
 		view, ok := linalg.View(op)
 		switch {
-		case !ok || op.Parent().Def == linalg.Generic || isNest(op.Parent()):
+		case !ok || op.Parent().Def == linalg.Generic || isNest(op.Parent()) || op.Parent().Def == scf.If && isNest(op.Parent().Parent()):
 		case !view.OnMemRefs():
 			early = op.Errorf("works on tensors; run --one-shot-bufferize first")
 		case op.Def != linalg.Generic:
