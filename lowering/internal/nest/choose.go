@@ -19,7 +19,7 @@ func chooseSchedules(module *ir.Op, _ ir.Options) error {
 		if err != nil {
 			return err
 		}
-		n.sortLoops(n.reorderable(cfg))
+		n.sortLoops(b, n.reorderable(cfg))
 		n.mergeLoops(b)
 		p := n.describe(cfg)
 		if isThreaded(op) {

@@ -48,7 +48,7 @@ func (b buffer) typ() string { return "memref<" + b.dims() + ">" }
 // over describes a buffer with a dimension for each of the loops, in a random order.
 func (p *program) over(elem string, loops []int) buffer {
 	p.buffers++
-	b := buffer{name: fmt.Sprint("%b", p.buffers), elem: elem}
+	b := buffer{name: fmt.Sprintf("%%b%d", p.buffers), elem: elem}
 	if loops = slices.Clone(loops); p.IntN(2) == 0 {
 		p.Shuffle(len(loops), func(i, j int) { loops[i], loops[j] = loops[j], loops[i] })
 	}
@@ -89,7 +89,7 @@ func (p *program) input(b buffer) buffer {
 func (p *program) temporary(like buffer) buffer {
 	b := like
 	p.buffers++
-	b.name = fmt.Sprint("%b", p.buffers)
+	b.name = fmt.Sprintf("%%b%d", p.buffers)
 	var sizes []string
 	for i, dynamic := range b.dynamic {
 		if dynamic {

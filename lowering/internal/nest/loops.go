@@ -12,7 +12,7 @@ import (
 
 // sortLoops drops the loops of size one, and orders the rest as memory is laid out: the parallel
 // loops by the output's strides and, if their order is free, the reductions by the inputs'.
-func (n *nest) sortLoops(reorderable bool) {
+func (n *nest) sortLoops(b *ir.Builder, reorderable bool) {
 	core, parallel := n.stages[n.core], n.parallel()
 	distance := make([]int64, len(n.sizes))
 	for i, o := range core.operands {
@@ -46,7 +46,7 @@ func (n *nest) sortLoops(reorderable bool) {
 	for position, loop := range order {
 		to[loop] = position
 	}
-	n.renumber(to)
+	n.renumber(b, to)
 }
 
 // mergeLoops joins neighbouring loops that step through every operand as one longer loop would.
@@ -115,7 +115,7 @@ func (n *nest) merge(b *ir.Builder, outer, inner int) {
 			to[loop]--
 		}
 	}
-	n.renumber(to)
+	n.renumber(b, to)
 }
 
 func (n *nest) mentions(o operand) bool {

@@ -58,7 +58,7 @@ func (n *nest) replace(from, to operand) {
 }
 
 // renumber applies [stage.renumbered] to every stage. Parallel loops must stay in front of the reductions.
-func (n *nest) renumber(to []int) {
+func (n *nest) renumber(b *ir.Builder, to []int) {
 	output := n.stages[n.core].outputs()[0]
 	parallel, sizes := 0, make([]ir.Size, slices.Max(append([]int{-1}, to...))+1)
 	for d, loop := range to {
@@ -70,9 +70,9 @@ func (n *nest) renumber(to []int) {
 	}
 	for i, s := range n.stages {
 		if i == n.core {
-			n.stages[i] = s.renumbered(to, len(sizes))
+			n.stages[i] = s.renumbered(to, len(sizes)).trimmed(b, s, sizes)
 		} else {
-			n.stages[i] = s.renumbered(to[:s.loops()], parallel)
+			n.stages[i] = s.renumbered(to[:s.loops()], parallel).trimmed(b, s, sizes)
 		}
 	}
 	n.sizes = sizes

@@ -57,7 +57,11 @@ func normalized(b *ir.Builder, op *ir.Op) *nest {
 	for position, loop := range kept {
 		to[loop] = position
 	}
-	s = s.renumbered(to, len(kept))
+	all, sizes := view.Sizes(b), make([]ir.Size, len(kept))
+	for position, loop := range kept {
+		sizes[position] = all[loop]
+	}
+	s = s.renumbered(to, len(kept)).trimmed(b, s, sizes)
 	for i := range s.operands {
 		s.operands[i] = s.operands[i].withoutUnitReshapes()
 		if o := s.operands[i]; !isLinear(o.index) || o.isBuffer() && !memref.IsStrided(o.value.Type()) {
@@ -67,11 +71,7 @@ func normalized(b *ir.Builder, op *ir.Op) *nest {
 	if !s.isIndependent(len(parallel)) {
 		return nil
 	}
-	n, sizes := &nest{stages: []stage{s}, op: op}, view.Sizes(b)
-	for _, loop := range kept {
-		n.sizes = append(n.sizes, sizes[loop])
-	}
-	return n
+	return &nest{stages: []stage{s}, sizes: sizes, op: op}
 }
 
 // isIndependent reports whether different steps of the parallel loops touch different outputs, and read no other step's.

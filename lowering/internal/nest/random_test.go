@@ -44,7 +44,7 @@ func TestRandomNests(t *testing.T) {
 				how = kiln.WithInterpreter()
 			}
 			want, got := p.run(t, source, kiln.WithInterpreter()), p.run(t, module.String(), how)
-			require.True(t, slices.Equal(want, got), "the results differ for\n%s", source)
+			require.True(t, slices.Equal(want, got), "the results differ for\n%s\ntiled:\n%s", source, module)
 		})
 	}
 }

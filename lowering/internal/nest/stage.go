@@ -6,6 +6,7 @@ import (
 	"github.com/kiln/kiln/dialects/affine"
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -113,6 +114,20 @@ func (s stage) renumbered(to []int, loops int) stage {
 	for i, p := range s.positions {
 		if p.loop >= 0 {
 			s.positions[i].loop = to[p.loop]
+		}
+	}
+	return s
+}
+
+// trimmed cuts a dimension to its loop's size where the subscript, a window before, has become that loop alone.
+func (s stage) trimmed(b *ir.Builder, before stage, sizes []ir.Size) stage {
+	for i, o := range s.operands {
+		for dim, e := range o.index.Results {
+			if loop, ok := e.AsDim(); ok && before.operands[i].index.Results[dim].Kind != ir.AffineDim {
+				extents := memref.Sizes(b, s.operands[i].value)
+				extents[dim] = sizes[loop]
+				s.operands[i].value = memref.SubView(b, s.operands[i].value, memref.Box(make([]ir.Size, len(extents)), extents))
+			}
 		}
 	}
 	return s
