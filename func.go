@@ -49,7 +49,8 @@ func (f *Func) Params() []Type { return slices.Clone(f.params) }
 func (f *Func) Results() []Type { return slices.Clone(f.results) }
 
 // Call runs the function and returns its results in new tensors; see [As].
-// It changes no argument but a memref.
+// It changes no argument but a memref. If a linalg op writes a memref that overlaps
+// one it reads, other than element for element, the numbers are unspecified.
 func (f *Func) Call(args ...Value) ([]Value, error) {
 	return f.CallContext(context.Background(), args...)
 }

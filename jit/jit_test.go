@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/pprof"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -227,6 +229,30 @@ func TestCancellation(t *testing.T) {
 		_, err = l.run(t.Context(), "request", 0, 0, 0, 2)
 		assert.NoError(t, err, "the next call is not cancelled")
 	}
+}
+
+// The profiler's signal must cope with every instruction of the switch between stacks.
+func TestProfilingDuringCalls(t *testing.T) {
+	l := link(t, assemble(t, "nothing", "request", "forever", "add"), func(Request) error { return nil })
+	var profile bytes.Buffer
+	if err := pprof.StartCPUProfile(&profile); err != nil {
+		t.Skip(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	var polling sync.WaitGroup
+	polling.Go(func() { l.run(ctx, "forever") })
+	request, add := l.entry("request"), l.entry("add")
+	call, err := l.Begin()
+	require.NoError(t, err)
+	for words := call.Words(8); ctx.Err() == nil; {
+		call.Run(context.Background(), request)
+		l.RunBrief(add, &words[0])
+	}
+	call.End()
+	polling.Wait()
+	pprof.StopCPUProfile()
+	assert.NotZero(t, profile.Len())
 }
 
 // The routine wait runs until it is told to stop, so the collector and Close

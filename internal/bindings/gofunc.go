@@ -27,6 +27,9 @@ type stub struct {
 }
 
 func newStub(entry *lowering.Entry) (*stub, error) {
+	if entry.Unsupported != nil {
+		return nil, entry.Unsupported
+	}
 	s := &stub{entry: entry, symbols: map[int]string{}}
 	for i, p := range entry.Args {
 		if err := s.addArgument("arg"+strconv.Itoa(i), p); err != nil {
@@ -52,7 +55,7 @@ func goType(t *ir.Type) (string, error) {
 		return "float" + strconv.Itoa(elem.Bits()), nil
 	case elem == ir.I1 && t.IsShaped():
 		return "bool", nil
-	case elem.IsFloat() && t.IsShaped(), elem.IsUnsigned():
+	case elem.IsFloat(), elem.IsUnsigned(), elem == ir.I1:
 		return "uint" + strconv.Itoa(8*elem.Bytes()), nil
 	case elem.IsIntOrIndex():
 		return "int" + strconv.Itoa(8*elem.Bytes()), nil
@@ -69,7 +72,7 @@ func (s *stub) addArgument(name string, p lowering.Param) error {
 	}
 	if p.Type.IsScalar() {
 		s.params, s.symbols[p.Word] = append(s.params, name+" "+elem), "int("+name+")"
-		if p.Type.IsFloat() {
+		if p.Type == ir.F32 || p.Type == ir.F64 {
 			s.pass(fmt.Sprintf("uintptr(math.Float%dbits(%s))", p.Type.Bits(), name), "f")
 		} else {
 			s.pass("uintptr("+name+")", "i")

@@ -31,7 +31,7 @@ func New(program *lowering.Program, code *asm.Program, target machine.Target) (*
 	renamed := l.renameSymbols()
 	for i := range slices.Backward(program.Entries) {
 		entry := &program.Entries[i]
-		if entry.Unsupported != nil {
+		if len(entry.C) == 0 {
 			return nil, entry.Unsupported
 		}
 		for j, f := range entry.C {
@@ -116,7 +116,7 @@ func isReserved(name string) bool {
 }
 
 // stackBound returns the most stack that a call needs, besides that of outside functions.
-func (l *Library) stackBound() int64 { return l.Code.StackBound(lowering.MaxCallDepth) }
+func (l *Library) stackBound() int64 { return l.Code.StackBound(lowering.MaxObjectCallDepth) }
 
 // messages returns the text of each status, from 1 on.
 func (l *Library) messages() []string {
