@@ -193,3 +193,9 @@ func printGeneric(p *ir.Printer, op *ir.Op) {
 	p.Region(op.Region(0), true)
 	printResults(p, op)
 }
+
+// SetInputs changes the inputs of a generic in place, with the maps of all its operands. The caller keeps the body's arguments in step.
+func SetInputs(generic *ir.Op, inputs []*ir.Value, maps []*ir.AffineMap) {
+	generic.SetGroup(0, inputs...)
+	generic.SetAttr(mapsAttr, mapArray(maps))
+}

@@ -70,11 +70,34 @@ func (s Structured) OnMemRefs() bool {
 // ignores them, and every element is written, even if some other operand is empty.
 func (s Structured) Overwrites(i int) bool {
 	m := s.OutputMap(i)
-	if _, ok := m.Projection(); !ok || s.OutputArg(i).IsUsed() {
+	if s.OutputArg(i).IsUsed() || !s.Covers(len(s.Inputs)+i) {
 		return false
 	}
 	for loop := range s.Reduction {
 		if m.Position(loop) < 0 && s.StaticSize(loop) <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Covers reports whether the loops of an operand's map reach all its elements:
+// each subscript is a loop of its own, or 0 in a dimension of size 1.
+func (s Structured) Covers(operand int) bool {
+	m, shape := s.Maps[operand], operandShape(s.Op.Operand(operand))
+	for d, e := range m.Results {
+		if loop, bare := e.AsDim(); bare && m.Position(loop) != d || !bare && (e.Kind != ir.AffineConst || e.Value != 0 || shape[d] != 1) {
+			return false
+		}
+	}
+	return true
+}
+
+// VisitsOnce reports whether no two iterations touch the same element of an operand:
+// each loop that may run more than once is one of its subscripts.
+func (s Structured) VisitsOnce(operand int) bool {
+	for loop := range s.Reduction {
+		if s.Maps[operand].Position(loop) < 0 && s.StaticSize(loop) != 1 {
 			return false
 		}
 	}

@@ -1,0 +1,220 @@
+package structured
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/simplify"
+)
+
+// fusePass computes the elements of a tensor where they are read, so that it is never stored:
+//
+//	%t = linalg.generic ins(%a, %b) outs(%empty) { a + b }
+//	%r = linalg.generic ins(%t) outs(%sum) { sum + t * t }
+//
+// becomes
+//
+//	%r = linalg.generic ins(%a, %b) outs(%sum) { t = a + b; sum + t * t }
+//
+// It is legal because tensors are values, and each element of the producer is a pure function
+// of its operands' elements. Those become inputs of the consumer, through the composed maps.
+// It pays unless it makes the producer's work happen several times: see [worthFusing].
+var fusePass = &ir.Pass{
+	Name:    "linalg-fuse-elementwise-ops",
+	Summary: "Merges elementwise ops, broadcasts, transposes and fills on tensors into the generics that read them.",
+	Run:     fuseElementwise,
+}
+
+// Limits on a fused op. They keep a very long chain from taking quadratic time.
+const (
+	maxFusedOps    = 200
+	maxFusedInputs = 24
+)
+
+func fuseElementwise(module *ir.Op, _ ir.Options) error {
+	if module.Find(mayFuse) == nil {
+		return nil
+	}
+	eachGeneric(module, prepare)
+	if err := simplify.Canonicalize(module); err != nil {
+		return err
+	}
+	eachGeneric(module, foldConstantOp)
+	eachGeneric(module, moveReshapes)
+	// A transposition does most good in the maps of its reader, so it goes there before it can absorb its own producer.
+	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, true) })
+	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, false) })
+	eachGeneric(module, transposeInProducer)
+	eachGeneric(module, splitBroadcastWork)
+	if err := simplify.Canonicalize(module); err != nil {
+		return err
+	}
+	simplify.CSE(module)
+	return nil
+}
+
+// mayFuse reports whether op is a generic on tensors that this pass may have work for. A lone contraction of arguments is not.
+func mayFuse(op *ir.Op) bool {
+	if op.Def != linalg.Generic || len(op.Results()) == 0 {
+		return false
+	}
+	s, _ := linalg.View(op)
+	return s.IsParallel() && len(s.Inputs) > 0 || slices.ContainsFunc(s.Inputs, func(v *ir.Value) bool { return v.Op() != nil && v.Type().IsTensor() })
+}
+
+// eachGeneric visits the generics on tensors, producers first. Visit may erase any op.
+func eachGeneric(root *ir.Op, visit func(s linalg.Structured)) {
+	for _, op := range root.Collect(linalg.Generic) {
+		if op.Block() != nil && len(op.Results()) > 0 {
+			s, _ := linalg.View(op)
+			visit(s)
+		}
+	}
+}
+
+// absorbProducers fuses into a generic until nothing more is worth fusing.
+func absorbProducers(consumer linalg.Structured, onlyFree bool) {
+	for i := 0; i < len(consumer.Inputs); i++ {
+		producer, ok := producerOf(consumer.Inputs[i])
+		if !ok || !isElementwise(producer) {
+			continue
+		}
+		readers := worthFusing(producer, consumer, i, onlyFree)
+		for _, reader := range readers {
+			fuse(producer, reader)
+		}
+		if len(readers) > 0 {
+			consumer, _ = linalg.View(consumer.Op)
+			i = -1
+		}
+	}
+}
+
+// worthFusing returns the generics to fuse a producer into, if input i of the consumer is to be among them.
+//
+// A producer that only moves or widens elements is free, and goes into any reader. Any other goes
+// only where each element is read once; and into several readers only if it is cheap and can go into all.
+func worthFusing(producer, consumer linalg.Structured, i int, onlyFree bool) (readers []*ir.Op) {
+	result := producer.Op.Result(0)
+	_, work := measure(producer.Body)
+	if work == 0 {
+		// A contraction stays one, with two operands, even if all the elements of one are alike.
+		uniform := !slices.ContainsFunc(producer.Inputs, func(v *ir.Value) bool { return v.Type().IsTensor() })
+		if uniform && isContractionOperand(consumer, i) || !canFuse(producer, consumer) {
+			return nil
+		}
+		return []*ir.Op{consumer.Op}
+	}
+	if onlyFree {
+		return nil
+	}
+	for use := range result.Uses() {
+		reader, _ := linalg.View(use.Op())
+		if use.Op().Def != linalg.Generic || use.Op().Block() != producer.Op.Block() || use.Index() >= len(reader.Inputs) ||
+			!reader.VisitsOnce(use.Index()) || !canFuse(producer, reader) {
+			return nil
+		}
+		if readers = append(readers, use.Op()); len(readers) > 1 && (work > cheapCost || !savesTraffic(producer, len(readers))) {
+			return nil
+		}
+	}
+	return readers
+}
+
+// isContractionOperand reports whether a reduction reads input i, and another tensor too.
+func isContractionOperand(s linalg.Structured, i int) bool {
+	return !s.IsParallel() && slices.ContainsFunc(s.Inputs, func(v *ir.Value) bool { return v != s.Inputs[i] && v.Type().IsTensor() })
+}
+
+// savesTraffic reports whether some readers move less memory by reading a producer's inputs than by reading its result.
+func savesTraffic(producer linalg.Structured, readers int) bool {
+	const maxReaders = 4
+	large := 0
+	for i := range producer.Maps {
+		if producer.Body.Arg(i).IsUsed() && producer.VisitsOnce(i) {
+			large++
+		}
+	}
+	return readers <= maxReaders && readers*large < large+1+readers && !isEpilogue(producer)
+}
+
+// producerPoint returns the map from a consumer's loops to the producer's iteration that computes the element it reads.
+func producerPoint(producer linalg.Structured, read *ir.AffineMap) *ir.AffineMap {
+	point := make([]*ir.AffineExpr, producer.NumLoops())
+	for loop := range point {
+		if d := producer.OutputMap(0).Position(loop); d >= 0 {
+			point[loop] = read.Results[d]
+		} else {
+			point[loop] = ir.ConstExpr(0)
+		}
+	}
+	return ir.Map(read.Dims, point...)
+}
+
+// canFuse reports whether the fused op would be valid, and of a reasonable size.
+func canFuse(producer, consumer linalg.Structured) bool {
+	fused := linalg.Nest{Reduction: consumer.Reduction}
+	var operands []*ir.Value
+	ops, _ := measure(consumer.Body)
+	for i, v := range consumer.Op.Operands() {
+		if v.Op() != producer.Op || i >= len(consumer.Inputs) {
+			operands, fused.Maps = append(operands, v), append(fused.Maps, consumer.Maps[i])
+			continue
+		}
+		more, _ := measure(producer.Body)
+		ops += more
+		for j, operand := range producer.Op.Operands() {
+			if producer.Body.Arg(j).IsUsed() {
+				operands, fused.Maps = append(operands, operand), append(fused.Maps, producer.Maps[j].Compose(producerPoint(producer, consumer.Maps[i])))
+			}
+		}
+	}
+	return ops <= maxFusedOps && len(operands) <= maxFusedInputs && fused.Fits(consumer.Op, operands)
+}
+
+// fuse replaces each input of a generic that is the producer's result. The producer goes once nothing reads it.
+func fuse(producer linalg.Structured, generic *ir.Op) {
+	consumer, _ := linalg.View(generic)
+	if producer.Op.Block() == nil || !slices.Contains(consumer.Inputs, producer.Op.Result(0)) {
+		return // it was listed twice
+	}
+	list, args := editInputs(consumer), consumer.Body.Args()
+	for i, input := range consumer.Inputs {
+		if input.Op() == producer.Op {
+			list.at = args[i].Index()
+			args[i].ReplaceUses(computeElement(list, producer, producerPoint(producer, consumer.Maps[i])))
+		}
+	}
+	list.commit()
+}
+
+// computeElement copies the producer's body to the start of the consumer's, and returns what it yields.
+// An output that the producer reads is one more input to the consumer.
+func computeElement(consumer *operandList, producer linalg.Structured, point *ir.AffineMap) *ir.Value {
+	b := ir.AtStart(consumer.Body, consumer.Op.Loc)
+	var copies ir.Mapping
+	for i, arg := range producer.Body.Args() {
+		if arg.IsUsed() {
+			copies.Set(arg, consumer.element(producer.Op.Operand(i), producer.Maps[i].Compose(point)))
+		}
+	}
+	indices := producer.IndexOps()
+	for op := producer.Body.First(); op != producer.Body.Last(); op = op.Next() {
+		b.Clone(op, &copies)
+	}
+	for _, index := range indices {
+		copied, subscript := copies.Value(index.Result(0)).Op(), point.Results[linalg.IndexLoop(index)]
+		b, loops := ir.Before(copied), make([]ir.Size, point.Dims)
+		for loop := range loops {
+			if subscript.Uses(ir.AffineDim, loop) {
+				loops[loop].Value = linalg.BuildIndex(b, loop)
+			}
+		}
+		value := affine.Value(b, affine.BuildApply(b, subscript, loops...))
+		copies.Set(index.Result(0), value)
+		copied.ReplaceWith(value)
+	}
+	return copies.Value(producer.Yielded()[0])
+}
