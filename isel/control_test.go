@@ -144,4 +144,7 @@ func TestErrors(t *testing.T) {
 		_, err := isel.Compile(parse(t, text), machine.AVX2(), regalloc.Allocate)
 		require.ErrorContains(t, err, want)
 	}
+	slots := "func.func @f() {" + strings.Repeat("machine.stack_slot 16000000 align 8\n", 200) + "return }"
+	_, err := isel.Compile(parse(t, slots), machine.AVX2(), regalloc.Allocate)
+	require.ErrorContains(t, err, "stack frame larger than 512 MiB")
 }

@@ -40,9 +40,13 @@ func (s *selector) selectFunction(function *ir.Op, f *asm.Func) error {
 	return nil
 }
 
+// maxFrame keeps the offset of a stack slot, plus a displacement, within 32 bits.
+const maxFrame = 1 << 29
+
 // survey checks that the target can do all that the body asks, numbers the
 // epochs, and returns the number of ops.
 func (s *selector) survey(body *ir.Region) (count int) {
+	var frame int64
 	for _, block := range body.Blocks() {
 		s.checkTypes(body.Op(), block.Args())
 		var epoch int32
@@ -54,6 +58,12 @@ func (s *selector) survey(body *ir.Region) (count int) {
 			}
 			if code == machine.Store || code == machine.MaskedStore || code == machine.NotMachine {
 				epoch++
+			}
+			if code == machine.StackSlot {
+				size, align := machine.ExtentOf(op)
+				if frame += size + align; frame > maxFrame {
+					s.fail(op.Errorf("makes the function's stack frame larger than %d MiB", maxFrame>>20))
+				}
 			}
 			count++
 		}

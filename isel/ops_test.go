@@ -129,6 +129,30 @@ func TestIntegerArithmetic(t *testing.T) {
 	})
 }
 
+// The dividends are the multiples of the divisor that are nearest each edge, and their neighbours.
+func TestDivisionByConstants(t *testing.T) {
+	onEachTarget(t, func(t *testing.T, target machine.Target) {
+		s := newSuite(target)
+		for _, typ := range []*ir.Type{ir.I32, ir.I64} {
+			for _, n := range []int64{3, 5, 6, 7, 10, 14, 49, 224, 641, 65535, 65537, 1 << 30, 1<<30 + 1, 1<<31 - 1} {
+				var dividends []uint64
+				for _, edge := range edges(typ) {
+					signed, unsigned := ir.WrapInt(typ, int64(edge)), edge<<(64-typ.Bits())>>(64-typ.Bits())
+					for _, near := range []uint64{edge, uint64(signed / n * n), unsigned / uint64(n) * uint64(n)} {
+						dividends = append(dividends, near-1, near, near+1)
+					}
+				}
+				s.add(combinations([]*ir.Type{typ}, [][]uint64{dividends}), func(b body) {
+					for code := machine.DivSI; code <= machine.RemUI; code++ {
+						b.store(machine.Build(b.Builder, code, b.load(typ, 0), machine.Int(b.Builder, typ, n)), resultRow+8*int64(code-machine.DivSI))
+					}
+				})
+			}
+		}
+		s.check(t)
+	})
+}
+
 func TestFloatArithmetic(t *testing.T) {
 	onEachTarget(t, func(t *testing.T, target machine.Target) {
 		s := newSuite(target)

@@ -104,40 +104,9 @@ func (x x86Rules) doWide(form *asm.Form, k x86Kind, inputs ...asm.Reg) (rax, rdx
 	return in.Regs[0], in.Regs[1]
 }
 
-func (x x86Rules) divide(k x86Kind, dividend, divisor *ir.Value, signed, wantsRemainder bool) asm.Reg {
-	a := x.reg(dividend)
-	if n, ok := x86Immediate(divisor); ok && n > 1 && isPowerOfTwo(n) {
-		return x.divideByPowerOfTwo(k, a, n, signed, wantsRemainder)
-	}
-	var quotient, remainder asm.Reg
-	if signed {
-		quotient, remainder = x.doWide(x86.IDIV, k, a, x.signOf(k, a), x.reg(divisor))
-	} else {
-		quotient, remainder = x.doWide(x86.DIV, k, a, x.integer(k, 0), x.reg(divisor))
-	}
-	if wantsRemainder {
-		return remainder
-	}
-	return quotient
-}
-
 // signOf returns -1 if a general register is negative, and otherwise 0.
 func (x x86Rules) signOf(k x86Kind, a asm.Reg) asm.Reg {
 	return x.doImm(x86.SARImm, k, int64(k.Bits-1), a)
-}
-
-func (x x86Rules) divideByPowerOfTwo(k x86Kind, a asm.Reg, n int64, signed, wantsRemainder bool) asm.Reg {
-	if !signed && wantsRemainder {
-		return x.doImm(x86.ANDImm, k, n-1, a)
-	} else if !signed {
-		return x.doImm(x86.SHRImm, k, log2(n), a)
-	}
-	// A shift rounds down. Adding n-1 to a negative dividend makes that toward zero.
-	biased := x.do(x86.ADD, k, x.doImm(x86.ANDImm, k, n-1, x.signOf(k, a)), a)
-	if wantsRemainder {
-		return x.do(x86.SUB, k, a, x.doImm(x86.ANDImm, k, -n, biased))
-	}
-	return x.doImm(x86.SARImm, k, log2(n), biased)
 }
 
 func (x x86Rules) vectorInteger(op *ir.Op, code machine.Opcode, k x86Kind) asm.Reg {

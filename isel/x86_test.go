@@ -143,9 +143,16 @@ func TestFailuresGoLastAndPositionsSurvive(t *testing.T) {
 	require.Equal(t, []int32{5, 6}, lines[len(lines)-2:])
 }
 
-// BenchmarkCompile takes a kernel of about 400 instructions from machine ops to bytes.
+// BenchmarkCompile takes kernels of the given number of instructions from machine ops to bytes.
 func BenchmarkCompile(b *testing.B) {
-	module := parse(b, tileLoop(machine.AVX2(), 6, 2, 19))
+	const perStep = 20
+	for _, size := range []int{400, 100_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) { benchmarkCompile(b, tileLoop(machine.AVX2(), 6, 2, size/perStep)) })
+	}
+}
+
+func benchmarkCompile(b *testing.B, text string) {
+	module := parse(b, text)
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := isel.Compile(module, machine.AVX2(), regalloc.Allocate); err != nil {
