@@ -55,11 +55,8 @@ func onEachTarget(t *testing.T, test func(t *testing.T, target machine.Target)) 
 }
 
 // numberTypes returns the target's scalar and vector types with the given elements.
-func numberTypes(target machine.Target, elems ...*ir.Type) (types []*ir.Type) {
-	for _, elem := range elems {
-		types = append(types, elem)
-	}
-	return append(types, vectorTypes(target, elems...)...)
+func numberTypes(target machine.Target, elems ...*ir.Type) []*ir.Type {
+	return append(vectorTypes(target, elems...), elems...)
 }
 
 func vectorTypes(target machine.Target, elems ...*ir.Type) (types []*ir.Type) {

@@ -267,7 +267,7 @@ var (
 	VUNPCKLPS = def("vunpcklps", vecBinary, avx|bcst|x0F|0x14)
 	VUNPCKHPS = def("vunpckhps", vecBinary, avx|bcst|x0F|0x15)
 	VSHUFPS   = def("vshufps", vecBinary, avx|bcst|imm8|x0F|0xC6)
-	VPSHUFB   = def("vpshufb", vecBinary, avx|p66|x0F38|0x00)
+	VPSHUFB   = def("vpshufb", vecBinary, avx|p66|x0F38) // its opcode is 0
 	VPERMILPS = def("vpermilps", vecBinary, avx|bcst|p66|x0F38|0x0C)
 	VPERMPS   = def("vpermps", vecBinary, avx|bcst|noXMM|p66|x0F38|0x16)
 	VPERMPD   = def("vpermpd", vecUnary, avx|bcst|noXMM|imm8|p66|x0F3A|w1|0x01)
