@@ -37,7 +37,7 @@ func erfcOfPositive(a num) num {
 	} else {
 		a = a.atMost(27.5)
 	}
-	p := a.plus(-3).div(a.plus(3)).poly(f.erfc)
+	p := fma(a, a.k(2).div(a.plus(3)), a.k(-1)).poly(f.erfc)
 	// The quotient is corrected by its remainder, which hides the rounding of both sums.
 	reciprocal := a.k(1).div(fma(a, a.k(2), a.k(1)))
 	quotient := fma(p, reciprocal, reciprocal)

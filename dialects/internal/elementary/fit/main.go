@@ -45,7 +45,7 @@ var polynomials = []polynomial{
 	{"cos", both(0), both(0.63), [2]int{4, 7}, func(z exact.Real) (_, _ exact.Real) { return tail(exact.Cos(z.Sqrt()), 1, z) }},
 	{"asin", both(0), both(0.25), [2]int{5, 12}, odd(exact.Asin)},
 	{"atan", both(0), both(1), [2]int{8, 20}, odd(exact.Atan)},
-	{"logErfc", both(0), both(4), [2]int{9, 0}, func(x exact.Real) (_, _ exact.Real) {
+	{"logErfc", both(0), both(4), [2]int{8, 0}, func(x exact.Real) (_, _ exact.Real) {
 		// The small addend keeps erfc roughly right where it hardly counts, so that erf ends at exactly 1.
 		return exact.Log(exact.Erfc(x)).Div(exact.Ln2()).Div(x), exact.Erfc(x).Div(exact.Erf(x)).Plus(1e-7).Mul(x).Mul(exact.Ln2())
 	}},
@@ -53,7 +53,7 @@ var polynomials = []polynomial{
 		y := exact.Erf(z.Sqrt()).Div(z.Sqrt())
 		return y.Plus(-1), exact.Of(1).Div(y)
 	}},
-	{"erfc", both(-1), [2]float64{0.55, 0.81}, [2]int{10, 23}, func(q exact.Real) (_, _ exact.Real) {
+	{"erfc", both(-1), [2]float64{0.55, 0.81}, [2]int{11, 23}, func(q exact.Real) (_, _ exact.Real) {
 		x := q.Plus(1).Times(3).Div(exact.Of(1).Sub(q))
 		y := exact.Erfc(x).Mul(exact.Exp(x.Mul(x))).Mul(x.Times(2).Plus(1))
 		return y.Plus(-1), exact.Of(1).Div(y)
