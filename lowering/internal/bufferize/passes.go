@@ -1,7 +1,77 @@
-// Package bufferize is one stage of the pipeline.
+// Package bufferize turns tensors into buffers, and decides who owns those.
+//
+// The pass one-shot-bufferize takes each function, callees first, through four steps:
+//
+//   - prepare.go leaves only the ops that the other steps know, and gives each user of an
+//     empty or filled tensor one of its own.
+//   - analysis.go decides which writes happen in place, and puts a copy in front of the others.
+//   - rewrite.go replaces each tensor with its buffer. It makes no decisions.
+//   - elide.go computes a tensor where it would otherwise be copied to.
 package bufferize
 
-import "github.com/kiln/kiln/ir"
+import (
+	"fmt"
+	"os"
+
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
 
 // Passes lists the package's passes.
-var Passes []*ir.Pass
+var Passes = []*ir.Pass{
+	{
+		Name:    "one-shot-bufferize",
+		Summary: "Replaces tensors with memrefs, in place wherever that is safe.",
+		Options: []ir.PassOption{
+			{Name: "explain-copies", Summary: "Prints why each copy is needed."},
+			{Name: "bufferize-function-boundaries", Summary: "Accepted for MLIR's sake: Kiln always does this."},
+			{Name: "function-boundary-type-conversion", Summary: "Accepted for MLIR's sake: Kiln always passes dense buffers."},
+			{Name: "allow-return-allocs-from-loops", Summary: "Accepted for MLIR's sake: Kiln always allows this."},
+		},
+		Run: bufferizeModule,
+	},
+}
+
+func bufferizeModule(module *ir.Op, options ir.Options) error {
+	if ctx := module.Context(); options.Bool("explain-copies") && ctx.Remark == nil {
+		ctx.Remark = func(r ir.Remark) { fmt.Fprintf(os.Stderr, "%s: remark: %s\n", r.Loc, r.Text) }
+		defer func() { ctx.Remark = nil }()
+	}
+	p := program{constants: map[constantKey][]*ir.Op{}}
+	for _, f := range lifetime.CalleesFirst(module) {
+		if err := p.bufferize(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// program holds what the functions of a module share.
+type program struct {
+	summaries ir.Table[*ir.Op, *summary]
+	constants map[constantKey][]*ir.Op // the globals that hold tensor constants
+}
+
+func (p *program) bufferize(f *lifetime.Function) error {
+	if !mentionsTensors(f.Op) {
+		return nil
+	}
+	if f.Body() == nil {
+		convertSignature(f.Op, nil)
+		return nil
+	}
+	if err := prepare(f.Op); err != nil {
+		return err
+	}
+	a := analyze(p, f)
+	if a.err != nil {
+		return a.err
+	}
+	copies := rewrite(a)
+	for _, c := range copies {
+		if !c.elide() {
+			c.op.Remarkf("copy", "copies %s, because %s", c.op.Operand(0).Type(), c.reason)
+		}
+	}
+	return nil
+}

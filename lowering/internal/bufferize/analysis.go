@@ -1,0 +1,304 @@
+package bufferize
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
+
+// analysis decides, in one walk forwards, where each tensor of a function lives.
+//
+//	%b = tensor.insert %x into %a[%i]         %copy = bufferization.alloc_tensor() copy(%a)
+//	%c = tensor.insert %y into %b[%j]    =>   %b = tensor.insert %x into %copy[%i]
+//	use(%a, %c)                               %c = tensor.insert %y into %b[%j]
+//	                                          use(%a, %c)
+//
+// A tensor joins the class of the buffer that it lives in, and brings along all its future reads.
+// An op may write in place unless one of its class's reads would see the change. Otherwise it
+// gets a copy, so that afterwards every op can write to its destinations. A view that is yet to
+// be taken counts as a read of its source, so tensors that do not exist yet need no thought.
+type analysis struct {
+	*program
+	function *ir.Op
+	time     *lifetime.Timeline
+	tensors  ir.Table[*ir.Value, location]
+	needs    ir.Table[*ir.Value, need]
+	origins  ir.Table[*ir.Value, []origin]
+	// owners are the block arguments and results that take over the buffers passed to them.
+	owners ir.Table[*ir.Value, bool]
+	// reasons explain the copies that the analysis inserts.
+	reasons ir.Table[*ir.Op, string]
+	// borrowed holds, by the root of their memref, the to_tensor ops that share its memory.
+	borrowed ir.Table[*ir.Value, []*ir.Op]
+	err      error
+}
+
+// location is where a tensor lives.
+type location struct {
+	class  *class
+	place  *place
+	buffer *ir.Type
+}
+
+func (a *analysis) classOf(v *ir.Value) *class { return a.tensors.Get(v).class.find() }
+
+func (a *analysis) fail(op *ir.Op, format string, args ...any) {
+	if a.err == nil {
+		a.err = op.Errorf("cannot be bufferized: "+format, args...)
+	}
+}
+
+// newLocation returns a dense buffer for a tensor of type t, which exists from the given time on.
+func newLocation(t *ir.Type, time int) location {
+	return location{&class{newest: time}, rootPlace(t), bufferType(t)}
+}
+
+// ownedLocation is [newLocation] for a buffer that the function owns.
+func ownedLocation(t *ir.Type, time int, home *ir.Region) location {
+	l := newLocation(t, time)
+	l.class.root, l.class.home = l.place, home
+	return l
+}
+
+// defineFresh puts v in a new buffer.
+func (a *analysis) defineFresh(v *ir.Value) {
+	a.define(v, ownedLocation(v.Type(), a.time.Birth(v), v.Block().Region()))
+}
+
+// define puts v at a location, and tells the class there about v's uses.
+func (a *analysis) define(v *ir.Value, l location) {
+	a.tensors.Set(v, l)
+	c, birth := l.class.find(), a.time.Birth(v)
+	for use := range v.Uses() {
+		if op := use.Op(); op.Def != tensor.DimOp && op.Def != tensor.RankOp {
+			c.reads = append(c.reads, read{use, v, a.time.Of(op).Start, a.time.Repeating(op, birth), !a.reads(use)})
+		}
+	}
+}
+
+// need caches whether anything reads a tensor's elements.
+type need struct{ known, needed bool }
+
+func (a *analysis) isNeeded(v *ir.Value) bool {
+	n := a.needs.At(v)
+	if !n.known {
+		n.known = true
+		for use := range v.Uses() {
+			n.needed = n.needed || a.reads(use)
+		}
+	}
+	return n.needed
+}
+
+// reads reports whether the elements of the operand matter.
+func (a *analysis) reads(use *ir.Use) bool {
+	op := use.Op()
+	if s := a.calleeSummary(op); s != nil {
+		return s.args[use.Index()].read
+	}
+	m, _ := modelOf(op)
+	if m.ViewType != nil && use.Index() == 0 {
+		return a.isNeeded(op.Result(0))
+	}
+	return m.Ignores == nil || !m.Ignores(op, use.Index())
+}
+
+func (a *analysis) visitRegions(op *ir.Op) {
+	for _, region := range op.Regions() {
+		a.visitRegion(region)
+	}
+}
+
+func (a *analysis) visitRegion(region *ir.Region) {
+	for i, block := range lifetime.Blocks(region) {
+		for _, arg := range block.Args() {
+			if isTensor(arg) && i > 0 {
+				a.defineOwner(arg)
+			} else if isTensor(arg) && a.tensors.Get(arg).class == nil {
+				a.fail(region.Op(), "its body takes a tensor")
+			}
+		}
+		for op := range block.Ops() {
+			if a.err == nil {
+				a.visit(op)
+			}
+		}
+	}
+}
+
+func (a *analysis) visit(op *ir.Op) {
+	a.guardBorrowed(op)
+	if !touchesTensors(op) {
+		a.visitRegions(op)
+		return
+	}
+	m, own := modelOf(op)
+	carried, carries := lifetime.CarriedBy(op)
+	switch {
+	case carries:
+		a.visitLoop(op, carried)
+	case lifetime.IsChoice(op):
+		a.visitChoice(op)
+	case op.Has(ir.Terminator):
+		a.visitTerminator(op)
+	case op.Def == fn.Call || op.Def == fn.CallIndirect:
+		a.visitCall(op)
+	case op.Has(ir.ConstantLike):
+		a.visitConstant(op)
+	case op.Def == bufferization.ToTensorOp:
+		a.visitToTensor(op)
+	case op.Def == bufferization.ToBufferOp:
+		a.visitToBuffer(op)
+	case isInsertion(op):
+		a.visitInsertion(op)
+	case m.ViewType != nil:
+		a.visitView(op, m)
+	case m.Rewrite != nil || acceptsMemRefs(op):
+		a.visitUpdate(op)
+	case own && slices.ContainsFunc(op.Operands(), func(v *ir.Value) bool { return v.Type().IsUnranked() }):
+		a.fail(op, "it needs ranked tensors")
+	default:
+		a.fail(op, "it has neither the Bufferizable interface nor a lowering")
+	}
+}
+
+func (a *analysis) visitConstant(op *ir.Op) {
+	if _, ok := ir.ConstantOf(op.Result(0)).(*ir.DenseAttr); !ok {
+		a.fail(op, "its value is not a dense constant")
+	}
+	l := newLocation(op.Result(0).Type(), 0)
+	l.class.readOnly = "it is a constant"
+	a.define(op.Result(0), l)
+}
+
+func (a *analysis) visitView(op *ir.Op, m model) {
+	t := m.ViewType(op, a.tensors.Get(op.Operand(0)).buffer)
+	if t == nil {
+		a.separate(op.Use(0), "it is reshaped, and its elements may not be contiguous")
+		t = bufferType(op.Result(0).Type())
+	}
+	source := a.tensors.Get(op.Operand(0))
+	a.define(op.Result(0), location{source.class, source.place.viewedBy(op), t})
+}
+
+// visitUpdate handles an op whose results are its updated destinations, or else new.
+func (a *analysis) visitUpdate(op *ir.Op) {
+	start, end := op.Destinations()
+	var written []*ir.Value
+	for i := start; i < end; i++ {
+		if isTensor(op.Operand(i)) {
+			written = a.writeAll(op.Use(i), written)
+		}
+	}
+	a.visitRegions(op)
+	for i, result := range op.Results() {
+		if isTensor(result) && i < end-start {
+			a.define(result, a.tensors.Get(op.Operand(start+i)))
+		} else if isTensor(result) {
+			a.defineFresh(result)
+		}
+	}
+}
+
+// writeAll makes it safe for an op to write to all of an operand, besides those
+// that it already writes. It returns that list with the operand added.
+func (a *analysis) writeAll(use *ir.Use, written []*ir.Value) []*ir.Value {
+	v := use.Value()
+	overlaps := func(w *ir.Value) bool {
+		return a.classOf(w) == a.classOf(v) && !a.tensors.Get(w).place.avoids(a.tensors.Get(v).place)
+	}
+	switch {
+	case slices.ContainsFunc(written, overlaps):
+		a.separate(use, "the op writes to it twice")
+	case v.Op() == nil && v.Block().Parent() == a.function && !a.reads(use) && a.isNeeded(v):
+		// A new buffer costs nothing here, while writing could cost every caller a copy.
+		a.separate(use, "")
+	default:
+		a.write(use, a.tensors.Get(v).place)
+	}
+	return append(written, use.Value())
+}
+
+// write makes it safe for an op to write to the target, which is a part of the operand.
+func (a *analysis) write(use *ir.Use, target *place) {
+	c := a.classOf(use.Value())
+	if c.readOnly != "" {
+		a.separate(use, "it is updated, but "+c.readOnly)
+	} else if r := a.conflict(use, target); r != nil {
+		a.separate(use, a.explain(use.Op(), r))
+	} else {
+		c.written = true
+	}
+}
+
+// explain words a conflict, if anyone listens.
+func (a *analysis) explain(writer *ir.Op, r *read) string {
+	reader := r.use.Op()
+	switch {
+	case writer.Context().Remark == nil:
+		return ""
+	case r.loop != nil && r.loop.Contains(a.time.Of(writer).Start):
+		return "it is updated in a loop, and the next iteration needs its old value"
+	case reader == writer:
+		return "the op that updates it also reads its old value"
+	}
+	return "it is updated, and '" + reader.Name() + "' at " + reader.Loc.String() + " needs its old value"
+}
+
+func (a *analysis) visitInsertion(op *ir.Op) {
+	source, dest := op.Operand(0), op.Operand(1)
+	target := insertedPlace(a.tensors.Get(dest).place, op)
+	if a.classOf(source) == a.classOf(dest) && a.tensors.Get(source).place.equal(target) {
+		a.reasons.Set(op, alreadyThere)
+	} else {
+		if op.Def == tensor.InsertSliceOp {
+			a.write(op.Use(1), target)
+		}
+		if a.mayBeOverwritten(source, op, target) {
+			a.separate(op.Use(0), "it is inserted into a part of its own buffer")
+		}
+	}
+	for _, result := range op.Results() {
+		a.define(result, a.tensors.Get(op.Operand(1)))
+	}
+}
+
+// alreadyThere marks, among the reasons, an op that need not move its source.
+const alreadyThere = "already there"
+
+// mayBeOverwritten reports whether an insertion, or another of the same loop, may write to its source before it is read.
+func (a *analysis) mayBeOverwritten(source *ir.Value, op *ir.Op, target *place) bool {
+	shares := func(v *ir.Value) bool { return isTensor(v) && a.classOf(v) == a.classOf(source) }
+	if op.Def == tensor.ParallelInsertSliceOp {
+		return slices.ContainsFunc(op.Parent().Block().Args(), shares)
+	}
+	return shares(op.Operand(1)) && !a.tensors.Get(source).place.avoids(target)
+}
+
+// separate replaces an operand with an equal tensor in a new buffer. It copies only if
+// the elements matter, and cannot be made again more cheaply.
+func (a *analysis) separate(use *ir.Use, reason string) {
+	v, at := use.Value(), anchor(use.Op())
+	ranked := v
+	for ranked.Type().IsUnranked() && ranked.DefinedBy(tensor.CastOp) != nil {
+		ranked = ranked.Op().Operand(0)
+	}
+	if ranked.Type().IsUnranked() {
+		a.fail(use.Op(), "it needs a copy of %s, whose rank is not known", v.Type())
+		return
+	}
+	b := ir.Before(at)
+	var fresh *ir.Value
+	if !a.reads(use) {
+		fresh = tensor.EmptyLike(b, ranked)
+	} else if fresh = remake(b, ranked); fresh == nil {
+		fresh = bufferization.CopyTensor(b, ranked)
+		a.reasons.Set(fresh.Op(), reason)
+	}
+	use.Set(tensor.Cast(b, fresh, v.Type()))
+	a.tensors.Set(use.Value(), ownedLocation(v.Type(), a.time.Of(at).Start, at.Block().Region()))
+}

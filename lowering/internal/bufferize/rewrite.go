@@ -1,0 +1,203 @@
+package bufferize
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
+
+// rewriter replaces tensors with their buffers, once the analysis has made every write safe.
+// It goes forwards and replaces each result at once, so an op finds buffers for its operands.
+type rewriter struct {
+	*analysis
+	onTensors ir.Table[*ir.Op, bool]
+	copies    []transfer
+}
+
+// rewrite returns the copies that it leaves in the function, in order.
+func rewrite(a *analysis) []transfer {
+	r := &rewriter{analysis: a}
+	a.function.Walk(func(op *ir.Op) { r.onTensors.Set(op, touchesTensors(op)) })
+	for _, arg := range a.function.Body().Args() {
+		arg.SetType(bufferType(arg.Type()))
+	}
+	r.rewriteRegions(a.function)
+	s := a.summaries.Get(a.function)
+	for _, ret := range fn.Returns(a.function) {
+		b, results := ir.Before(ret), fn.Type(a.function).Results()
+		var kept []*ir.Value
+		for i, v := range ret.Operands() {
+			if !s.isDropped(i) {
+				kept = append(kept, castTo(b, v, bufferType(results[i])))
+			}
+		}
+		ret.SetOperands(kept...)
+	}
+	convertSignature(a.function, s)
+	return r.copies
+}
+
+// castTo returns v as the type t, which differs only if v is a memref.
+func castTo(b *ir.Builder, v *ir.Value, t *ir.Type) *ir.Value {
+	if source := uncast(v); source.Type() == t {
+		return source
+	}
+	return memref.Cast(b, v, t)
+}
+
+func (r *rewriter) rewriteRegions(op *ir.Op) {
+	for _, region := range op.Regions() {
+		r.rewriteRegion(region)
+	}
+}
+
+func (r *rewriter) rewriteRegion(region *ir.Region) {
+	for _, block := range lifetime.Blocks(region) {
+		for _, arg := range block.Args() {
+			if r.owners.Get(arg) || !isTensor(arg) {
+				arg.SetType(bufferType(arg.Type()))
+			}
+		}
+		for op := range block.Ops() {
+			r.rewriteOp(op)
+		}
+	}
+}
+
+func (r *rewriter) rewriteOp(op *ir.Op) {
+	m, _ := modelOf(op)
+	carried, carries := lifetime.CarriedBy(op)
+	hasResult := slices.ContainsFunc(op.Results(), isTensor)
+	switch {
+	case carries && (hasResult || slices.ContainsFunc(carried.Args, isTensor)):
+		r.rewriteLoop(op, carried)
+	case lifetime.IsChoice(op) && hasResult:
+		r.rewriteChoice(op)
+	case len(op.Successors()) > 0:
+		r.rewriteBranch(op)
+	case op.Def == fn.Call || op.Def == fn.CallIndirect:
+		r.rewriteCall(op)
+	case op.Has(ir.ConstantLike) && hasResult:
+		r.rewriteConstant(op)
+	case r.reasons.Get(op) == alreadyThere:
+		op.ReplaceWith(op.Operand(1))
+	case m.Rewrite != nil && r.onTensors.Get(op):
+		r.rewriteByModel(op, m)
+	default:
+		if r.rewriteRegions(op); hasResult {
+			start, end := op.Destinations()
+			replaceResults(op, op.Operands()[start:end])
+			return
+		}
+		for _, result := range op.Results() {
+			result.SetType(bufferType(result.Type()))
+		}
+	}
+}
+
+func (r *rewriter) rewriteByModel(op *ir.Op, m model) {
+	at := anchor(op)
+	before, results := at.Prev(), m.Rewrite(ir.Before(at), op)
+	if last := at.Prev(); last != before && last.Def == memref.CopyOp {
+		r.copies = append(r.copies, r.describe(last, op))
+	}
+	op.ReplaceWith(results...)
+}
+
+// describe returns what is known about a copy that stands for op.
+func (r *rewriter) describe(copyOp, op *ir.Op) transfer {
+	t := transfer{op: copyOp, reason: r.reasons.Get(op), exclusive: true}
+	var otherwise string
+	switch op.Def {
+	case tensor.InsertSliceOp, tensor.ParallelInsertSliceOp:
+		otherwise = "it is inserted into another tensor, and could not be computed there"
+	case bufferization.MaterializeOp:
+		otherwise = "it is materialized in a destination, and could not be computed there"
+		t.exclusive = len(op.Results()) > 0 || op.Attr(bufferization.RestrictAttr) != nil || ir.IsAllocation(ir.Root(op.Operand(1)))
+	case bufferization.ToTensorOp:
+		otherwise, t.exclusive = "'to_tensor' lacks 'restrict'", false
+	default:
+		otherwise, t.exclusive = "the program asks for it", false
+	}
+	if t.reason == "" {
+		t.reason = otherwise
+	}
+	return t
+}
+
+// replaceResults replaces op with one that lacks the results for which a buffer is given, and returns that op.
+func replaceResults(op *ir.Op, buffers []*ir.Value) *ir.Op {
+	types := []*ir.Type{}
+	for i, result := range op.Results() {
+		if buffers[i] == nil {
+			types = append(types, bufferType(result.Type()))
+		}
+	}
+	next := ir.Before(op).Recreate(op, op.Operands(), types)
+	for i, region := range op.Regions() {
+		next.Region(i).Append(region.TakeBlocks()...)
+	}
+	results, kept := slices.Clone(buffers), next.Results()
+	for i := range results {
+		if results[i] == nil {
+			results[i], kept = kept[0], kept[1:]
+		}
+	}
+	op.ReplaceWith(results...)
+	return next
+}
+
+func (r *rewriter) rewriteCall(op *ir.Op) {
+	b, s, buffers := ir.Before(op), r.calleeSummary(op), make([]*ir.Value, len(op.Results()))
+	var inputs []*ir.Type
+	first := 0
+	if op.Def == fn.Call {
+		inputs = fn.Type(fn.Callee(op)).Inputs()
+	} else {
+		inputs, first = op.Operand(0).Type().Inputs(), 1
+	}
+	for i, t := range inputs {
+		op.SetOperand(first+i, castTo(b, op.Operand(first+i), bufferType(t)))
+	}
+	var owned []int64
+	for i, result := range op.Results() {
+		if s.isDropped(i) {
+			buffers[i] = castTo(ir.After(op), op.Operand(s.returned[i]), bufferType(result.Type()))
+		} else if isTensor(result) {
+			owned = append(owned, int64(i))
+		}
+		result.SetType(bufferType(result.Type()))
+	}
+	if op.Def == fn.CallIndirect && owned != nil {
+		op.SetAttr(bufferization.TemporaryAttr, ir.Ints(owned...)) // there is no callee to say so
+	}
+	if s != nil && slices.ContainsFunc(s.returned, func(arg int) bool { return arg >= 0 }) {
+		replaceResults(op, buffers).SetAttr("res_attrs", nil)
+	}
+}
+
+type constantKey struct {
+	module *ir.Op
+	t      *ir.Type
+	hash   uint64
+}
+
+// rewriteConstant keeps the elements in a global, which equal constants share.
+func (r *rewriter) rewriteConstant(op *ir.Op) {
+	if !op.IsUsed() {
+		op.Erase()
+		return
+	}
+	value := ir.ConstantOf(op.Result(0)).(*ir.DenseAttr)
+	key := constantKey{op.Module(), value.Type(), value.Hash()}
+	i := slices.IndexFunc(r.constants[key], func(global *ir.Op) bool { return ir.AttrEqual(memref.InitialValue(global), value) })
+	if i < 0 {
+		i, r.constants[key] = len(r.constants[key]), append(r.constants[key], memref.NewConstant(key.module, op.Loc, value))
+	}
+	op.ReplaceWith(memref.GetGlobal(ir.Before(op), r.constants[key][i]))
+}
