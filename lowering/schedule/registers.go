@@ -97,6 +97,7 @@ type access struct {
 	// cost is in loads for each vector, or for each square of vectors if they are transposed in registers.
 	cost       float64
 	transposed bool
+	distant bool // it comes from beyond the L1 cache
 }
 
 func (m *model) newCosting(vector, row int) costing {
@@ -108,6 +109,7 @@ func (m *model) newCosting(vector, row int) costing {
 	for i := range m.Operands {
 		o := &m.Operands[i]
 		a := access{alongVector: o.moves(vector), alongRows: o.moves(row), outer: o.Outer, cost: 1}
+		a.distant = a.alongVector && m.footprint(o) > float64(m.target.L1)
 		switch {
 		case o.Transient:
 			a.cost = 0
@@ -213,7 +215,7 @@ func (c *costing) cycles(shape tileShape) float64 {
 // tileCycles returns the time of one step of a tile, and the time to start and finish the tile.
 func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once float64) {
 	vectors := float64(ceilDiv(width, c.lanes))
-	var loads, outerLoads float64
+	var loads, distantLoads, outerLoads float64
 	for _, a := range c.accesses {
 		cost := a.cost
 		if a.alongVector {
@@ -227,7 +229,9 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 		if a.outer {
 			outerLoads += cost
 		} else {
-			loads += cost
+			if loads += cost; a.distant {
+				distantLoads += cost
+			}
 		}
 	}
 	arithmetic := float64(c.Work) * vectors * float64(rows) / float64(max(c.Group, 1))
@@ -240,5 +244,5 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 		step = max(step, latency*float64(rows))
 	}
 	// Loads that hide behind the arithmetic still cost a little, and so does having no slack over the latency.
-	return max(step, (latency+0.5)/float64(max(c.Group, 1))) + 0.04*loads, tileOverhead + outerLoads
+	return max(step, (latency+0.5)/float64(max(c.Group, 1))) + 0.04*loads + 0.1*distantLoads/float64(max(c.Group, 1)), tileOverhead + outerLoads
 }

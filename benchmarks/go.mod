@@ -1,0 +1,10 @@
+module github.com/kiln/kiln/benchmarks
+
+go 1.26.0
+
+require (
+	github.com/kiln/kiln v0.0.0
+	gonum.org/v1/gonum v0.18.0
+)
+
+replace github.com/kiln/kiln => ../

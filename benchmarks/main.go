@@ -1,0 +1,93 @@
+// Command benchmarks times Kiln beside other libraries, interleaved in one process.
+//
+//	go run . [-peers DIR] [-target avx2] [SUITE...]
+//
+// It is a module of its own because it loads the peers through cgo. It needs
+// OpenBLAS, and oneDNN for the suite int8; docs/performance.md says how to get them.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/kiln/kiln"
+)
+
+var (
+	peers  = flag.String("peers", "", "the `folder` whose lib holds the peers, if not the system's")
+	budget = flag.Duration("time", time.Second, "how long to measure each row")
+	target kiln.Target
+)
+
+type suite struct {
+	name, title string
+	run         func()
+}
+
+var suites = []suite{
+	{"gemm", "f32 on one thread, GFLOP/s", gemm},
+	{"layouts", "f64, transposed and misaligned operands, GFLOP/s", layouts},
+	{"narrow", "f16 and bf16 inputs with f32 sums, beside f32, GFLOP/s", narrow},
+	{"int8", "i8 x i8 -> i32, GOP/s", integers},
+	{"dynamic", "one kernel for any size, beside the static kernel, GFLOP/s", dynamic},
+	{"threads", "two threads, GFLOP/s", threads},
+	{"epilogue", "matmul + bias + ReLU, beside the matmul alone, GFLOP/s", epilogue},
+	{"compile", "from MLIR text to callable code, milliseconds", compileTime},
+}
+
+func main() {
+	log.SetFlags(0)
+	name := flag.String("target", "native", "the instruction set of Kiln and its peers")
+	flag.Parse()
+	target = must(kiln.Compile("", kiln.WithTarget(kiln.Target(*name)))).Target()
+	configurePeers(target)
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+			log.Fatalf("there is no suite %q", name)
+		}
+	}
+	for _, s := range suites {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.name) {
+			fmt.Printf("\n%s, %s: %s\n", s.name, target, s.title)
+			s.run()
+		}
+	}
+}
+
+type contender struct {
+	name string
+	call func()
+}
+
+// race lets the contenders take turns, and returns each one's best time for a call, in seconds.
+func race(contenders ...contender) []float64 {
+	const turn, fewestRounds = 2e-3, 3
+	best := slices.Repeat([]float64{math.Inf(1)}, len(contenders))
+	for round, start := 0, time.Now(); round < fewestRounds || time.Since(start) < *budget; round++ {
+		for i, c := range contenders {
+			if round > 0 && best[i] > 20*slices.Min(best) && best[i] > 0.05 {
+				continue // far behind, and it would take the others' time
+			}
+			calls, begin := 1+int(turn/best[i]), time.Now()
+			for range calls {
+				c.call()
+			}
+			best[i] = min(best[i], time.Since(begin).Seconds()/float64(calls))
+		}
+	}
+	return best
+}
+
+// row prints the contenders' speeds, and the ratio of the first to the second.
+func row(label string, flops float64, contenders ...contender) {
+	times := race(contenders...)
+	fmt.Printf("  %-28s", label)
+	for i, c := range contenders {
+		fmt.Printf("  %s %6.1f", c.name, flops/times[i]/1e9)
+	}
+	fmt.Printf("  ratio %.2f\n", times[1]/times[0])
+}
