@@ -7,4 +7,10 @@ require (
 	gonum.org/v1/gonum v0.18.0
 )
 
+require (
+	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
+	golang.org/x/arch v0.33.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
+
 replace github.com/kiln/kiln => ../
