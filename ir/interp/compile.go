@@ -151,4 +151,3 @@ func (c *Compiler) meaning(op *ir.Op) Step {
 	}
 	return func(*Frame) { Failf("is not supported by the interpreter") }
 }
-
