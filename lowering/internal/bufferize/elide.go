@@ -21,6 +21,15 @@ type transfer struct {
 	fits bool
 }
 
+// elideAll removes the copies that it can, and explains the others.
+func elideAll(copies []transfer) {
+	for _, t := range copies {
+		if !t.elide() {
+			t.op.Remarkf("copy", "copies %s, because %s", t.op.Operand(0).Type(), t.reason)
+		}
+	}
+}
+
 // elide computes the source of a copy in the copy's destination, and reports whether it could.
 //
 //	%tmp = memref.alloc()                    %part = memref.subview %whole
@@ -153,16 +162,10 @@ func access(use *ir.Use) (effect ir.Effect, ok bool) {
 		return 0, true
 	}
 	if op.Def == fn.Call {
-		callee := fn.Callee(op)
-		attrs := fn.ArgAttrs(callee, use.Index())
-		return ir.Read | ir.Write, attrs.Get(bufferization.TensorAttr) != nil || attrs.Get(bufferization.ResultAttr) != nil
+		return ir.Read | ir.Write, lifetime.Borrows(fn.Callee(op), use.Index())
 	}
-	for g, port := range op.Def.Operands {
-		if _, end := op.GroupRange(g); use.Index() < end {
-			return port.Effect, port.Effect != 0 && port.Effect&ir.Free == 0
-		}
-	}
-	return 0, false
+	effect = lifetime.EffectOn(use)
+	return effect, effect != 0 && effect&ir.Free == 0
 }
 
 // traceSource checks that every user of a view of the temporary can do with the type t, and notes when they run.

@@ -30,6 +30,30 @@ var Passes = []*ir.Pass{
 		},
 		Run: bufferizeModule,
 	},
+	{
+		Name:    "results-to-arguments",
+		Summary: "Lets callers provide the buffers of results whose shapes they can work out.",
+		Run:     resultsToArguments,
+	},
+	{
+		Name:    "buffer-deallocation",
+		Summary: "Frees the buffers that bufferization allocated.",
+		Run: func(module *ir.Op, _ ir.Options) error {
+			err := RequireBuffers(module, "buffer-deallocation")
+			if err == nil {
+				Deallocate(module)
+			}
+			return err
+		},
+	},
+}
+
+// RequireBuffers returns an error for the named pass if the module has not been bufferized.
+func RequireBuffers(module *ir.Op, pass string) error {
+	if op := module.Find(touchesTensors); op != nil {
+		return op.Errorf("works on tensors: run 'one-shot-bufferize' before '%s'", pass)
+	}
+	return nil
 }
 
 func bufferizeModule(module *ir.Op, options ir.Options) error {
@@ -67,11 +91,6 @@ func (p *program) bufferize(f *lifetime.Function) error {
 	if a.err != nil {
 		return a.err
 	}
-	copies := rewrite(a)
-	for _, c := range copies {
-		if !c.elide() {
-			c.op.Remarkf("copy", "copies %s, because %s", c.op.Operand(0).Type(), c.reason)
-		}
-	}
+	elideAll(rewrite(a))
 	return nil
 }

@@ -1,7 +1,107 @@
-// Package workspace is one stage of the pipeline.
+// Package workspace places a function's buffers in one block of memory that its caller provides.
+//
+//	func.func @f() {                      func.func @f(%w: memref<?xi8> {kiln.workspace = () -> (256)}) {
+//	  %a = memref.alloc()                   %a = memref.view %w[%c0][]
+//	  use(%a)                               use(%a)
+//	  memref.dealloc %a              =>     %b = memref.view %w[%c0][]
+//	  %b = memref.alloc()                   use(%b)
+//	  use(%b)                             }
+//	}
+//
+// Two buffers may share bytes if one's last use comes before the other's first. A buffer is placed only
+// if its size is bounded by the sizes of the function's arguments, and if it is dead before it is allocated
+// again and once the function returns. To a caller, the callee's workspace is one more such buffer.
 package workspace
 
-import "github.com/kiln/kiln/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/bufferize"
+	"github.com/kiln/kiln/lowering/internal/extent"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
 
 // Passes lists the package's passes.
-var Passes []*ir.Pass
+var Passes = []*ir.Pass{{
+	Name:    "plan-workspace",
+	Summary: "Turns allocations into views of one workspace, which buffers share by lifetime.",
+	Run:     planModule,
+}}
+
+// bytesType is the type of a workspace.
+func bytesType() *ir.Type { return ir.MemRefType(ir.I8, ir.Dynamic) }
+
+func planModule(module *ir.Op, _ ir.Options) error {
+	if err := bufferize.RequireBuffers(module, "plan-workspace"); err != nil {
+		return err
+	}
+	var callees lifetime.Callees
+	unfreed := false
+	for _, f := range lifetime.CalleesFirst(module) {
+		allocations := collectAllocations(f.Op)
+		if len(allocations) > 0 && !f.Recursive && !f.Addressed && !hasWorkspace(f.Op) {
+			planFunction(f, allocations, &callees)
+		}
+		for _, op := range allocations {
+			if op.Block() != nil && op.Def == memref.AllocaOp {
+				op = moveToHeap(op)
+			}
+			unfreed = unfreed || op.Block() != nil && op.Attr(bufferization.TemporaryAttr) != nil
+		}
+	}
+	if unfreed {
+		bufferize.Deallocate(module)
+	}
+	return nil
+}
+
+// maxStackBytes is the size of the largest memref.alloca that stays on the stack.
+const maxStackBytes = 1024
+
+// collectAllocations returns the ops of a function whose buffers belong in the workspace, or else on the heap.
+func collectAllocations(function *ir.Op) (allocations []*ir.Op) {
+	function.Walk(func(op *ir.Op) {
+		if op.Def == memref.AllocOp || op.Def == memref.AllocaOp && !fitsStack(op.Result(0).Type()) {
+			allocations = append(allocations, op)
+		}
+	})
+	return allocations
+}
+
+func fitsStack(t *ir.Type) bool {
+	elem := t.Elem()
+	return t.IsStatic() && t.NumElements() <= maxStackBytes/max(elem.NumElements()*int64(elem.Elem().Bytes()), 1)
+}
+
+func moveToHeap(alloca *ir.Op) *ir.Op {
+	s := ir.State{Def: memref.AllocOp, Types: ir.TypesOf(alloca.Results()), Attrs: alloca.Attrs().With(bufferization.TemporaryAttr, ir.UnitAttr{})}
+	s.AddGroup(alloca.Group(0)...)
+	s.AddGroup(alloca.Group(1)...)
+	alloc := ir.Before(alloca).Create(s)
+	alloca.ReplaceWith(alloc.Result(0))
+	return alloc
+}
+
+func hasWorkspace(function *ir.Op) bool {
+	n := len(function.Body().Args())
+	return n > 0 && fn.ArgAttrs(function, n-1).Get(bufferization.WorkspaceAttr) != nil
+}
+
+// addWorkspace appends the workspace to a function's arguments, and has each call allocate one.
+func addWorkspace(f *lifetime.Function, size *ir.AffineMap) *ir.Value {
+	symbols, workspace := bufferization.Symbols(f.Op), f.Body().AddArg(bytesType())
+	fn.SetType(f.Op, ir.FuncType(ir.TypesOf(f.Body().Args()), fn.Type(f.Op).Results()))
+	fn.SetArgAttr(f.Op, workspace.Index(), bufferization.WorkspaceAttr, size)
+	for _, call := range f.Calls {
+		b := ir.Before(call)
+		bytes := arith.ValueOf(b, extent.Evaluate(b, size, symbols, call.Operands())[0])
+		call.SetOperands(append(slices.Clone(call.Operands()), bufferization.NewBuffer(b, bytesType(), bytes))...)
+		call.SetAttr("arg_attrs", nil)
+	}
+	return workspace
+}

@@ -1,0 +1,181 @@
+package bufferize
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
+
+// Deallocate frees the buffers that the compiler allocated, each as soon as it is dead.
+//
+//	%a = memref.alloc() {kiln.temporary}             %a = memref.alloc()
+//	%b = memref.alloc() {kiln.temporary}             %b = memref.alloc()
+//	linalg.exp ins(%a) outs(%b)                 =>   linalg.exp ins(%a) outs(%b)
+//	%c = bufferization.clone %b {kiln.temporary}     memref.dealloc %a
+//	cf.br ^next(%c)                                  cf.br ^next(%b)
+//
+// Each such buffer has one owner at a time: the value that allocates it, the result of a call, or a block
+// argument or result to which control flow passes nothing but temporary clones. An owner dies after the
+// last user of any memref that may point into its buffer. If that user is a return or a clone, it takes
+// the buffer over; otherwise the buffer is freed. One that the program frees, or lets escape, is left alone.
+func Deallocate(module *ir.Op) {
+	var callees lifetime.Callees
+	for _, function := range module.Collect(fn.Func) {
+		if function.Find(func(op *ir.Op) bool { return slices.ContainsFunc(op.Results(), isBornOwner) }) == nil {
+			continue
+		}
+		d, time := new(deallocator), lifetime.NewTimeline(function)
+		owners := d.findOwners(time)
+		d.Aliases = callees.Aliases(time, d.receives.Get)
+		for _, owner := range owners {
+			d.plan(owner)
+		}
+		d.apply()
+	}
+}
+
+// deallocator plans the end of each owner of one function, and changes the function only afterwards.
+type deallocator struct {
+	*lifetime.Aliases
+	receives ir.Table[*ir.Value, bool] // the owners that control flow defines
+	graphs   ir.Table[*ir.Block, *graph]
+
+	frees     []free
+	edgeFrees []edgeFree
+	moves     []*ir.Op // the clones that take their source's buffer over
+}
+
+type free struct {
+	owner  *ir.Value
+	before *ir.Op
+}
+
+func isTemporaryClone(op *ir.Op) bool {
+	return op != nil && op.Def == bufferization.CloneOp && op.Attr(bufferization.TemporaryAttr) != nil
+}
+
+// isBornOwner reports whether a result is a new buffer that the compiler must free.
+func isBornOwner(v *ir.Value) bool {
+	switch op := v.Op(); {
+	case !v.Type().IsMemRef():
+		return false
+	case op.Def == fn.Call:
+		return fn.ResultAttrs(fn.Callee(op), v.Index()).Get(bufferization.TensorAttr) != nil
+	case op.Def == fn.CallIndirect:
+		return slices.Contains(op.IntsAttr(bufferization.TemporaryAttr), int64(v.Index()))
+	default:
+		return op.Attr(bufferization.TemporaryAttr) != nil
+	}
+}
+
+func (d *deallocator) findOwners(time *lifetime.Timeline) (owners []*ir.Value) {
+	var receivers []*ir.Value
+	var borrows ir.Table[*ir.Value, bool]
+	for _, op := range time.Ops {
+		for _, result := range op.Results() {
+			if isBornOwner(result) {
+				owners = append(owners, result)
+			}
+		}
+		for i, v := range op.Operands() {
+			if !v.Type().IsMemRef() {
+				continue
+			}
+			for _, receiver := range lifetime.Receivers(op.Use(i)) {
+				if receiver != nil && op.Def != arith.Select && isGift(op.Use(i)) {
+					receivers = append(receivers, receiver)
+				} else if receiver != nil {
+					borrows.Set(receiver, true)
+				}
+			}
+		}
+	}
+	for _, v := range receivers {
+		if !borrows.Get(v) && !d.receives.Get(v) {
+			d.receives.Set(v, true)
+			owners = append(owners, v)
+		}
+	}
+	return owners
+}
+
+// isGift reports whether the operand is a temporary clone that was made for this op alone, to pass on once.
+func isGift(use *ir.Use) bool {
+	clone, op := use.Value(), use.Op()
+	if !isTemporaryClone(clone.Op()) || clone.Block() != op.Block() {
+		return false
+	}
+	for other := range clone.Uses() {
+		if other != use && (other.Op() != op || len(op.Successors()) == 0 || edgeOf(other) == edgeOf(use)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *deallocator) plan(owner *ir.Value) {
+	g, block := d.GroupOf(owner), owner.Block()
+	if g.Escapes || len(g.Frees) > 0 {
+		return
+	}
+	if len(block.Region().Blocks()) > 1 {
+		d.planAcrossBlocks(owner)
+	} else {
+		d.endIn(block, owner)
+	}
+}
+
+// lastUser returns the last op of a block that needs the owner's buffer, or nil.
+func (d *deallocator) lastUser(block *ir.Block, owner *ir.Value) *ir.Op {
+	span := d.OfBlock(block)
+	span.Start = max(span.Start, d.Birth(owner))
+	if users := d.UsersWithin(d.GroupOf(owner), span); len(users) > 0 {
+		return block.AncestorOf(users[len(users)-1])
+	}
+	return nil
+}
+
+// endIn ends an owner within a block, beyond which it is dead.
+func (d *deallocator) endIn(block *ir.Block, owner *ir.Value) {
+	switch last := d.lastUser(block, owner); {
+	case last == nil && owner.Op() != nil:
+		d.frees = append(d.frees, free{owner, owner.Op().Next()})
+	case last == nil:
+		d.frees = append(d.frees, free{owner, block.First()})
+	case isTemporaryClone(last) && ir.Root(last.Operand(0)) == owner && last.Operand(0).Type() == last.Result(0).Type():
+		d.moves = append(d.moves, last)
+	case last.Has(ir.Terminator), d.takes(last, 0, len(last.Operands()), owner): // the buffer leaves with it
+	default:
+		d.frees = append(d.frees, free{owner, last.Next()})
+	}
+}
+
+// takes reports whether one of op's operands from start to end gives the owner's buffer to another owner.
+func (d *deallocator) takes(op *ir.Op, start, end int, owner *ir.Value) bool {
+	for i := start; i < end; i++ {
+		if receiver := lifetime.Receivers(op.Use(i))[0]; op.Operand(i) == owner && receiver != nil && d.receives.Get(receiver) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *deallocator) apply() {
+	for _, f := range d.frees {
+		memref.Dealloc(ir.Before(f.before), f.owner)
+	}
+	d.freeOnEdges()
+	for _, clone := range d.moves {
+		clone.ReplaceWith(clone.Operand(0))
+	}
+	for _, op := range d.Ops {
+		if op.Def != fn.CallIndirect && op.Attr(bufferization.TemporaryAttr) != nil {
+			op.SetAttr(bufferization.TemporaryAttr, nil)
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package bufferize
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/extent"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
+
+// resultsToArguments lets the caller provide each former tensor result whose shape it can work out.
+//
+//	func.func @f(%a: memref<?xf32>) -> memref<?xf32> {       func.func @f(%a: memref<?xf32>, %r: memref<?xf32>
+//	  %n = memref.dim %a, %c0                                    {kiln.result = 0, kiln.shape = ()[s0] -> (s0)}) {
+//	  %r = memref.alloc(%n)                             =>     linalg.exp ins(%a) outs(%r)
+//	  linalg.exp ins(%a) outs(%r)                              return
+//	  return %r                                              }
+//	}
+//
+// It copies each result into its argument, and then elides that copy. The caller owned the returned
+// buffer and nothing else pointed into it, so the same holds for the one that it now allocates itself.
+func resultsToArguments(module *ir.Op, _ ir.Options) error {
+	if err := RequireBuffers(module, "results-to-arguments"); err != nil {
+		return err
+	}
+	for _, f := range lifetime.CalleesFirst(module) {
+		if f.Body() == nil || f.Addressed || hasAddedArguments(f.Op) {
+			continue
+		}
+		solver := extent.NewSolver(f.Op)
+		if shapes := resultShapes(f.Op, solver); shapes != nil {
+			convertResults(f, shapes, solver)
+		}
+	}
+	return nil
+}
+
+func hasAddedArguments(function *ir.Op) bool {
+	n := len(function.Body().Args())
+	return n > 0 && (fn.ArgAttrs(function, n-1).Get(bufferization.ResultAttr) != nil || fn.ArgAttrs(function, n-1).Get(bufferization.WorkspaceAttr) != nil)
+}
+
+// resultShapes returns the sizes of each result that can become an argument, or nil if none can.
+func resultShapes(function *ir.Op, solver *extent.Solver) []*ir.AffineMap {
+	types, returns := fn.Type(function).Results(), fn.Returns(function)
+	shapes, found := make([]*ir.AffineMap, len(types)), false
+	for i, t := range types {
+		if fn.ResultAttrs(function, i).Get(bufferization.TensorAttr) == nil || !t.IsMemRef() || t.IsUnranked() {
+			continue
+		}
+		sizes := make([]extent.Polynomial, t.Rank())
+		for d, n := range t.Shape() {
+			if sizes[d] = extent.Constant(n); n == ir.Dynamic {
+				sizes[d] = solver.CommonSize(returns, i, d).Exact
+			}
+		}
+		if !slices.ContainsFunc(sizes, func(p extent.Polynomial) bool { return !p.IsKnown() }) {
+			shapes[i], found = solver.Map(sizes...), true
+		}
+	}
+	if !found {
+		return nil
+	}
+	return shapes
+}
+
+func convertResults(f *lifetime.Function, shapes []*ir.AffineMap, solver *extent.Solver) {
+	symbols, buffers := bufferization.Symbols(f.Op), addResultArguments(f.Op, shapes)
+	var copies []transfer
+	for _, ret := range fn.Returns(f.Op) {
+		for i, buffer := range buffers {
+			if v := ret.Operand(i); buffer != nil {
+				copies = append(copies, transfer{
+					op: memref.Copy(ir.Before(ret), v, buffer), exclusive: true, fits: fillsResult(v, solver),
+					reason: "it is returned, and could not be computed in the caller's buffer",
+				})
+			}
+		}
+		ret.SetOperands(without(ret.Operands(), buffers)...)
+	}
+	for _, call := range f.Calls {
+		provideResults(call, shapes, symbols)
+	}
+	elideAll(copies)
+}
+
+// fillsResult reports whether the allocation that v is a reshape of has the size of the caller's buffer, whatever the arguments.
+func fillsResult(v *ir.Value, solver *extent.Solver) bool {
+	allocation := wholeAllocation(v)
+	if allocation == nil || allocation.Result(0) == v {
+		return allocation != nil
+	}
+	mayBeNegative := func(x extent.Extent) bool { return !solver.IsNatural(x.Exact) }
+	return solver.Elements(v).Exact.Equal(solver.Elements(allocation.Result(0)).Exact) && !slices.ContainsFunc(solver.SizesOf(v), mayBeNegative)
+}
+
+// addResultArguments changes a function's type, and returns the argument of each result that has a shape.
+func addResultArguments(function *ir.Op, shapes []*ir.AffineMap) []*ir.Value {
+	var argAttrs, resultAttrs []ir.DictAttr
+	var results []*ir.Type
+	for i := range function.Body().Args() {
+		argAttrs = append(argAttrs, fn.ArgAttrs(function, i))
+	}
+	buffers := make([]*ir.Value, len(shapes))
+	for i, t := range fn.Type(function).Results() {
+		if shapes[i] == nil {
+			results, resultAttrs = append(results, t), append(resultAttrs, fn.ResultAttrs(function, i))
+			continue
+		}
+		buffers[i] = function.Body().AddArg(t)
+		argAttrs = append(argAttrs, ir.DictAttr{}.With(bufferization.ResultAttr, ir.Int(ir.I64, int64(i))).With(bufferization.ShapeAttr, shapes[i]))
+	}
+	fn.SetType(function, ir.FuncType(ir.TypesOf(function.Body().Args()), results))
+	fn.SetArgAttrs(function, argAttrs)
+	fn.SetResultAttrs(function, resultAttrs)
+	return buffers
+}
+
+// provideResults allocates the buffers that a call now takes.
+func provideResults(call *ir.Op, shapes []*ir.AffineMap, symbols []bufferization.Symbol) {
+	b, operands, buffers := ir.Before(call), slices.Clone(call.Operands()), make([]*ir.Value, len(shapes))
+	for i, shape := range shapes {
+		if shape == nil {
+			continue
+		}
+		var dynamic []*ir.Value
+		t := call.Result(i).Type()
+		for d, size := range extent.Evaluate(b, shape, symbols, operands) {
+			if t.Dim(d) == ir.Dynamic {
+				dynamic = append(dynamic, arith.ValueOf(b, size))
+			}
+		}
+		buffers[i] = bufferization.NewBuffer(b, t, dynamic...)
+		operands = append(operands, buffers[i])
+	}
+	call.SetOperands(operands...)
+	call.SetAttr("arg_attrs", nil)
+	call.SetAttr("res_attrs", nil)
+	replaceResults(call, buffers)
+}

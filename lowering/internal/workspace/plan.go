@@ -1,0 +1,165 @@
+package workspace
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/extent"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
+
+// alignment is that of the workspace and of every buffer in it: a cache line, and the widest vector.
+const alignment = 64
+
+// buffer is something to place: an allocation, or the arenas of all the threads of a loop.
+type buffer struct {
+	op           *ir.Op
+	threads      *arena // for a loop, the arena of each thread
+	live         lifetime.Span
+	size, offset extent.Polynomial
+}
+
+// arena is memory that buffers share: a function's workspace, or one thread's part of it.
+type arena struct {
+	buffers []*buffer
+	size    extent.Polynomial
+}
+
+type planner struct {
+	*lifetime.Aliases
+	solver    *extent.Solver
+	workspace arena
+	threads   ir.Table[*ir.Op, *buffer]
+	// frees holds the memref.dealloc ops of each allocation, and ambiguous the groups that have others as well.
+	frees     ir.Table[*ir.Value, []*ir.Op]
+	ambiguous map[*lifetime.Group]bool
+}
+
+func planFunction(f *lifetime.Function, allocations []*ir.Op, callees *lifetime.Callees) {
+	p := &planner{Aliases: callees.Aliases(lifetime.NewTimeline(f.Op), nil), solver: extent.NewSolver(f.Op)}
+	p.matchFrees(f.Op)
+	for _, op := range allocations {
+		live, bounded := p.liveSpan(op)
+		if size := p.bytes(op); bounded && size.IsKnown() {
+			home := p.arenaAround(op)
+			home.buffers = append(home.buffers, &buffer{op: op, live: live, size: size})
+		}
+	}
+	if len(p.workspace.buffers) == 0 || !p.layOut(&p.workspace) {
+		return
+	}
+	p.place(&p.workspace, addWorkspace(f, p.solver.Map(p.workspace.size)))
+}
+
+func (p *planner) matchFrees(function *ir.Op) {
+	p.ambiguous = map[*lifetime.Group]bool{}
+	for _, op := range function.Collect(memref.DeallocOp) {
+		if root := ir.Root(op.Operand(0)); ir.IsAllocation(root) {
+			p.frees.Set(root, append(p.frees.Get(root), op))
+		} else {
+			p.ambiguous[p.GroupOf(root)] = true
+		}
+	}
+}
+
+// bytes returns a bound on the room that an allocation needs. It is unknown for a buffer that no view can stand for.
+func (p *planner) bytes(op *ir.Op) extent.Polynomial {
+	t := op.Result(0).Type()
+	if t.Layout() != nil || t.Space() != nil || !t.Elem().IsScalar() || op.IntAttr("alignment") > alignment {
+		return extent.Polynomial{}
+	}
+	return p.solver.RoundUp(p.solver.Elements(op.Result(0)).Upper.Times(extent.Constant(int64(t.Elem().Bytes()))), alignment)
+}
+
+// liveSpan returns the time during which an allocation's contents matter.
+// It fails if they may outlive the function, or the iteration that allocates them.
+func (p *planner) liveSpan(op *ir.Op) (live lifetime.Span, ok bool) {
+	g, birth, loop := p.GroupOf(op.Result(0)), p.Of(op).End, p.LoopAround(op)
+	forever, onStack := lifetime.Span{Start: birth, End: math.MaxInt - 1}, op.Def == memref.AllocaOp
+	switch {
+	case birth == 0 || g.Returned || p.ambiguous[g] && !onStack:
+		return live, false
+	case g.Escapes:
+		return forever, onStack && loop == nil
+	case g.Lent && len(g.Frees) == 0 && !onStack: // the outside function may be the one to free it
+		return live, false
+	case loop != nil && g.Merges.End != 0 && (g.Merges.Start < birth || g.Merges.End > loop.End):
+		return live, false
+	}
+	users := p.UsersWithin(g, forever)
+	if len(users) == 0 {
+		return lifetime.Span{Start: birth, End: birth}, true
+	}
+	return lifetime.Span{Start: p.useSpan(users[0], birth).Start, End: p.useSpan(users[len(users)-1], birth).End}, true
+}
+
+// useSpan returns the time that a user takes, with all its repetitions on a buffer born at the given time.
+func (p *planner) useSpan(user *ir.Op, birth int) lifetime.Span {
+	if loop := p.Repeating(user, birth); loop != nil {
+		return lifetime.Span{Start: loop.Start - 1, End: loop.End + 1}
+	}
+	return p.Of(user)
+}
+
+// arenaAround returns the arena of the thread that runs op.
+func (p *planner) arenaAround(op *ir.Op) *arena {
+	loop := op.Enclosing(scf.Forall)
+	for loop != nil && loop.Attr(scf.ThreadsAttr) == nil {
+		loop = loop.Enclosing(scf.Forall)
+	}
+	if loop == nil {
+		return &p.workspace
+	}
+	all := p.threads.At(loop)
+	if *all == nil {
+		outer := p.arenaAround(loop)
+		*all = &buffer{op: loop, threads: new(arena), live: p.Of(loop)}
+		outer.buffers = append(outer.buffers, *all)
+	}
+	return (*all).threads
+}
+
+// layOut gives each buffer its offset, and the arena its size. It fails if that size is too complex to express.
+func (p *planner) layOut(a *arena) bool {
+	for _, b := range a.buffers {
+		if b.threads == nil {
+			continue
+		}
+		if !p.layOut(b.threads) {
+			return false
+		}
+		b.size = b.threads.size.Times(extent.Constant(max(b.op.IntAttr(scf.ThreadsAttr), 1)))
+	}
+	isStatic := func(b *buffer) bool {
+		_, ok := b.size.AsConstant()
+		return ok
+	}
+	static := slices.DeleteFunc(slices.Clone(a.buffers), func(b *buffer) bool { return !isStatic(b) })
+	a.size = packDynamic(slices.DeleteFunc(slices.Clone(a.buffers), isStatic), extent.Constant(packStatic(static)))
+	return a.size.IsKnown()
+}
+
+// place replaces an arena's allocations with views of its memory.
+func (p *planner) place(a *arena, memory *ir.Value) {
+	for _, planned := range a.buffers {
+		op := planned.op
+		b := ir.Before(op)
+		offset := arith.ValueOf(b, p.solver.Materialize(b, planned.offset))
+		if planned.threads != nil {
+			stride := arith.ValueOf(b, p.solver.Materialize(b, planned.threads.size))
+			own := memref.View(ir.AtStart(op.Body(), op.Loc), bytesType(), memory, offset, stride)
+			own.Op().SetAttr(bufferization.ThreadSlicesAttr, op.Attr(scf.ThreadsAttr))
+			p.place(planned.threads, own)
+			continue
+		}
+		for _, free := range p.frees.Get(op.Result(0)) {
+			free.Erase()
+		}
+		op.ReplaceWith(memref.View(b, op.Result(0).Type(), memory, offset, op.Operands()...))
+	}
+}
