@@ -20,7 +20,8 @@ type span struct {
 
 // slice returns the nest that does the work of one span, on subviews of the operands.
 func (n *nest) slice(b *ir.Builder, sp span) *nest {
-	whole := sp.offset.Is(0) && sp.size == n.sizes[sp.loop]
+	// A register tile is sliced even if it is the whole loop, so that its size is in its operands' types.
+	whole := sp.offset.Is(0) && sp.size == n.sizes[sp.loop] && !sp.inPanel
 	part := n.clone()
 	part.sizes[sp.loop] = sp.size
 	var done [][2]operand // stages that share an operand go on sharing it
@@ -31,7 +32,7 @@ func (n *nest) slice(b *ir.Builder, sp span) *nest {
 			}
 		}
 		for i, o := range s.operands {
-			if !o.index.UsesDim(sp.loop) || whole && !(sp.inPanel && panelWidth(o.index, sp.loop) != 0) {
+			if !o.index.UsesDim(sp.loop) || whole {
 				continue
 			}
 			known := slices.IndexFunc(done, func(pair [2]operand) bool { return pair[0].same(o) })
