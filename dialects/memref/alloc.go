@@ -14,7 +14,7 @@ func defineAllocations() {
 			Operands:     []ir.Port{shapes.Indices("dynamicSizes"), shapes.Indices("symbolOperands")},
 			Results:      []ir.Port{{Name: "memref", Is: ir.RankedMemRef, Effect: ir.Allocate}},
 			Attrs:        []ir.AttrSpec{alignment},
-			Format:       "`(` $dynamicSizes `)` (`[` $symbolOperands^ `]`)? attr-dict `:` type($memref)",
+			Format:       "`` `(` $dynamicSizes `)` (`[` $symbolOperands^ `]`)? attr-dict `:` type($memref)",
 			Verify:       verifyAllocation,
 			Canonicalize: simplifyAllocation,
 		})

@@ -82,7 +82,9 @@ func multiplier(elem *ir.Type) *ir.OpDef { return arith.CombinerByKind(string(Mu
 func (n loopNest) compile(c *interp.Compiler, op *ir.Op) interp.Step {
 	in, out, t := c.Slots(op.Operands()), c.Slot(op.Result(0)), op.Result(0).Type()
 	selected, combiner := compileMaskLanes(c, MaskAround(op)), combinerOf(op)
-	combine, multiply := interp.KernelAs(combiner.Def, op), interp.KernelAs(multiplier(t), op)
+	// A kernel computes in its operands' type, and the factors may be narrower than the result.
+	b, wide := op.Context().Detached(op.Loc), op.Context().Placeholder(t.Elem())
+	combine, multiply := interp.KernelOf(b.Op(combiner.Def, wide, wide)), interp.KernelOf(b.Op(multiplier(t), wide, wide))
 	factor := func(f *interp.Frame, i int, point []int64) uint64 {
 		v := f.Slots[in[i]]
 		if v.Array != nil {

@@ -97,10 +97,20 @@ func (s Slice) Covers(shape []int64) bool {
 // such an op is invalid, while the original fails only if it runs.
 func (s Slice) Folded(shape []int64) (folded Slice, changed bool) {
 	folded = Slice{FoldSizes(s.Offsets), FoldSizes(s.Sizes), FoldSizes(s.Strides)}
-	if folded.Equal(s) || folded.OutOfBounds(shape) >= 0 {
+	if folded.Equal(s) || folded.OutOfBounds(shape) >= 0 || folded.startsAtEnd(shape) {
 		return s, false
 	}
 	return folded, true
+}
+
+// startsAtEnd reports whether an offset equals its dimension's size. MLIR refuses that even for an empty slice.
+func (s Slice) startsAtEnd(shape []int64) bool {
+	for i, extent := range shape {
+		if s.Offsets[i].Is(extent) {
+			return true
+		}
+	}
+	return false
 }
 
 // FoldSizes returns a copy of the sizes in which constant values are static.

@@ -134,7 +134,7 @@ func load(t *testing.T, module *ir.Op, target machine.Target) caller {
 	runPasses(t, module, "optimize-loops", "convert-scf-to-cf")
 	compiled, err := isel.Compile(module, target, regalloc.AllocateChecked)
 	require.NoError(t, err)
-	code, err := jit.Link(compiled.Program, jit.Options{})
+	code, err := jit.Link(compiled.Program, jit.Options{RecursionLimit: lowering.MaxCallDepth})
 	require.NoError(t, err)
 	t.Cleanup(func() { code.Close() })
 	return func(entry lowering.Entry, buffers [][]byte) error {

@@ -111,13 +111,6 @@ func (c *converter) trailingZeros(in ...*value) *value {
 	return c.apply(machine.Cttz, v.elem, zeroBits, v)
 }
 
-// addExtended converts arith.addui_extended. The sum is less than an operand exactly when it wrapped around.
-func (c *converter) addExtended(op *ir.Op) {
-	x := c.of(op.Operand(0))
-	total := c.wrapping(machine.AddI, x, c.of(op.Operand(1)))
-	c.bindAll(op.Results(), []*value{total, c.compareValues(machine.ULT, total, x)})
-}
-
 // mulExtended is the rule of arith.mulsi_extended and arith.mului_extended. With one factor moved
 // to the top of its lane, the high half of the lanes' product is that of the narrow integers'.
 func mulExtended(high machine.Opcode, upper upperBits) *rule {

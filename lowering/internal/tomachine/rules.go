@@ -49,7 +49,6 @@ var loadRules = sync.OnceFunc(func() {
 		arith.RemSI: division(signBits, (*c).remainder), arith.RemUI: division(zeroBits, (*c).remainder),
 		arith.CeilDivSI: division(signBits, (*c).ceilQuotient), arith.CeilDivUI: division(zeroBits, (*c).ceilQuotient),
 		arith.FloorDivSI:    division(signBits, (*c).floorQuotient),
-		arith.AddUIExtended: {convert: (*c).addExtended},
 		arith.MulSIExtended: mulExtended(machine.MulHSI, signBits), arith.MulUIExtended: mulExtended(machine.MulHUI, zeroBits),
 		math.AbsI: {lanewise: (*c).absI}, math.Ctlz: {lanewise: (*c).leadingZeros}, math.Cttz: {lanewise: (*c).trailingZeros},
 		math.Ctpop: integer(machine.Ctpop, zeroBits),

@@ -1,0 +1,100 @@
+package tomachine_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/internal/filetest"
+	"github.com/kiln/kiln/lowering"
+)
+
+func TestFiles(t *testing.T) {
+	filetest.Run(t, "testdata/convert.mlir")
+	filetest.Run(t, "testdata/errors.mlir")
+}
+
+func read(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestBuffersAndControlFlow(t *testing.T) { checkKernels(t, read(t, "testdata/buffers.mlir")) }
+
+func TestObjectsFollowTheCContract(t *testing.T) {
+	if _, err := exec.LookPath("cc"); err != nil || runtime.GOOS != "linux" || machine.Host().CheckHost() != nil {
+		t.Skip("needs Linux, a C compiler and a CPU that Kiln generates code for")
+	}
+	object, err := kiln.Build(read(t, "testdata/objects.mlir"))
+	require.NoError(t, err)
+	var code, header bytes.Buffer
+	require.NoError(t, object.WriteELF(&code))
+	require.NoError(t, object.WriteHeader(&header))
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "objects.o"), code.Bytes(), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "objects.h"), header.Bytes(), 0o644))
+	program := filepath.Join(dir, "objects")
+	output, err := exec.Command("cc", "-O1", "-I", dir, "testdata/objects.c", program+".o", "-o", program).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.NoError(t, exec.Command(program).Run(), "the status is a line of objects.c")
+}
+
+func TestOnlyLongWorkPolls(t *testing.T) {
+	for _, test := range []struct {
+		bounds      []string
+		tiny, polls bool
+	}{
+		{[]string{"%few", "%few"}, true, false},
+		{[]string{"%n"}, false, false},
+		{[]string{"%n", "%few"}, false, true},
+		{[]string{"%many", "%many"}, false, true},
+	} {
+		body := "memref.store %n, %m[] : memref<index>"
+		for i := range test.bounds {
+			body = fmt.Sprintf("scf.for %%i%d = %%c0 to %s step %%c1 {\n%s\n}", i, test.bounds[len(test.bounds)-1-i], body)
+		}
+		module := filetest.Transform(t, `func.func @f(%n: index, %m: memref<index>) {
+			%c0 = arith.constant 0 : index
+			%c1 = arith.constant 1 : index
+			%few = arith.constant 8 : index
+			%many = arith.constant 5000 : index
+			`+body+"\nreturn\n}", "convert-to-machine")
+		assert.Equal(t, test.tiny, lowering.ProgramOf(module).Entries[0].Tiny, "%v", test.bounds)
+		assert.Equal(t, test.polls, strings.Contains(module.String(), "call @kiln_poll"), "%v", test.bounds)
+	}
+}
+
+// BenchmarkTile converts the unrolled body of a matmul's inner loop.
+func BenchmarkTile(b *testing.B) {
+	var text strings.Builder
+	const tile = "memref<16x16xf32, strided<[?, 1], offset: ?>>"
+	text.WriteString("func.func @f(%m: memref<?x?xf32>, %i: index, %j: index, %out: memref<8xf32>) {\n")
+	fmt.Fprintf(&text, "%%t = memref.subview %%m[%%i, %%j] [16, 16] [1, 1] : memref<?x?xf32> to %s\n%%s0 = arith.constant dense<0.0> : vector<8xf32>\n", tile)
+	for i := range 16 {
+		fmt.Fprintf(&text, "%%c%d = arith.constant %[1]d : index\n", i)
+	}
+	for i := range 256 {
+		fmt.Fprintf(&text, "%%a%d = memref.load %%t[%%c%d, %%c%d] : %s\n%%b%[1]d = vector.broadcast %%a%[1]d : f32 to vector<8xf32>\n", i, i/16, i%16, tile)
+		fmt.Fprintf(&text, "%%s%d = vector.fma %%b%d, %%b%[2]d, %%s%[2]d : vector<8xf32>\n", i+1, i)
+	}
+	text.WriteString("vector.store %s256, %out[%c0] : memref<8xf32>, vector<8xf32>\nreturn\n}")
+	pass, err := lowering.Lookup("convert-to-machine")
+	require.NoError(b, err)
+	for b.Loop() {
+		b.StopTimer()
+		module := filetest.Parse(b, text.String())
+		b.StartTimer()
+		require.NoError(b, pass.Run(module, nil))
+	}
+}
