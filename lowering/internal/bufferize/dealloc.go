@@ -46,7 +46,7 @@ type deallocator struct {
 	graphs   ir.Table[*ir.Block, *graph]
 
 	frees     []free
-	edgeFrees []edgeFree
+	edgeFixes []edgeFix
 	moves     []*ir.Op // the clones that take their source's buffer over
 }
 
@@ -104,14 +104,15 @@ func (d *deallocator) findOwners(time *lifetime.Timeline) (owners []*ir.Value) {
 	return owners
 }
 
-// isGift reports whether the operand is a temporary clone that was made for this op alone, to pass on once.
+// isGift reports whether the operand is a temporary clone that its op passes on once. Only a
+// branch may share it with other users, since those may lie along another of its edges.
 func isGift(use *ir.Use) bool {
 	clone, op := use.Value(), use.Op()
 	if !isTemporaryClone(clone.Op()) || clone.Block() != op.Block() {
 		return false
 	}
 	for other := range clone.Uses() {
-		if other != use && (other.Op() != op || len(op.Successors()) == 0 || edgeOf(other) == edgeOf(use)) {
+		if other != use && (len(op.Successors()) == 0 || other.Op() == op && edgeOf(other) == edgeOf(use)) {
 			return false
 		}
 	}
@@ -169,7 +170,7 @@ func (d *deallocator) apply() {
 	for _, f := range d.frees {
 		memref.Dealloc(ir.Before(f.before), f.owner)
 	}
-	d.freeOnEdges()
+	d.fixEdges()
 	for _, clone := range d.moves {
 		clone.ReplaceWith(clone.Operand(0))
 	}

@@ -3,6 +3,7 @@ package bufferize
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
@@ -21,9 +22,11 @@ type edge struct {
 	index  int
 }
 
-type edgeFree struct {
+// edgeFix frees an owner that dies on an edge, or clones one that is given away there and yet lives on.
+type edgeFix struct {
 	owner *ir.Value
 	edge
+	livesOn bool
 }
 
 // edgeOf returns the successor to which a branch passes an operand, or -1.
@@ -64,8 +67,8 @@ func (d *deallocator) planAcrossBlocks(owner *ir.Value) {
 			continue
 		}
 		for i, successor := range block.Successors() {
-			if start, end := branch.Def.SuccessorArgs(branch, i); !needed[successor] && !d.takes(branch, start, end, owner) {
-				d.edgeFrees = append(d.edgeFrees, edgeFree{owner, edge{branch, i}})
+			if start, end := branch.Def.SuccessorArgs(branch, i); needed[successor] == d.takes(branch, start, end, owner) {
+				d.edgeFixes = append(d.edgeFixes, edgeFix{owner, edge{branch, i}, needed[successor]})
 			}
 		}
 	}
@@ -105,15 +108,17 @@ func (d *deallocator) liveBlocks(owner *ir.Value) (blocks []*ir.Block, needed ma
 	return blocks, needed, true
 }
 
-func (d *deallocator) freeOnEdges() {
+func (d *deallocator) fixEdges() {
 	detours := map[edge]*ir.Op{}
-	for _, f := range d.edgeFrees {
+	for _, f := range d.edgeFixes {
 		if detours[f.edge] == nil {
-			successor := f.branch.Successors()[f.index]
-			if detours[f.edge] = successor.First(); len(d.graphOf(successor.Region()).predecessors.Get(successor)) > 1 {
-				detours[f.edge] = detour(f.branch, f.index)
-			}
+			detours[f.edge] = detour(f.branch, f.index)
 		}
-		memref.Dealloc(ir.Before(detours[f.edge]), f.owner)
+		br := detours[f.edge]
+		if f.livesOn {
+			br.SetOperand(slices.Index(br.Operands(), f.owner), ir.Before(br).Typed(bufferization.CloneOp, f.owner.Type(), f.owner))
+		} else {
+			memref.Dealloc(ir.Before(br), f.owner)
+		}
 	}
 }

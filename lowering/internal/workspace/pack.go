@@ -93,7 +93,8 @@ func packDynamic(buffers []*buffer, start extent.Polynomial) (end extent.Polynom
 	replay(buffers, func(b *buffer) {
 		s := &slot{size: b.size}
 		if i := bestSlot(vacant, b.size); i >= 0 {
-			s, vacant = vacant[i], slices.Delete(vacant, i, i+1)
+			s = vacant[i]
+			vacant = slices.Delete(vacant, i, i+1)
 		} else {
 			slots = append(slots, s)
 		}
