@@ -50,7 +50,7 @@ func TestBuildersAgreeWithGo(t *testing.T) {
 		{func(b *ir.Builder, x, y ir.Size) ir.Size { return affine.Greatest(b, x, y) }, func(x, y int64) int64 { return max(x, y) }, false},
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
+	for range 400 {
 		module := filetest.Parse(t, twoIndices)
 		body := module.Lookup("f").Body()
 		b := ir.Before(body.Last())

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -96,11 +98,40 @@ func divide(b *ir.Builder, kind ir.AffineKind, x, y ir.Size) ir.Size {
 		}
 		return apply(arith.ShRSI, x, ir.StaticSize(int64(bits.TrailingZeros64(uint64(y.Const)))))
 	}
-	switch kind {
-	case ir.AffineCeilDiv:
+	switch unsigned := isNonNegative(x, signDepth); {
+	case kind == ir.AffineCeilDiv && unsigned:
+		return arith.CeilDiv(b, x, y)
+	case kind == ir.AffineCeilDiv:
 		return apply(arith.CeilDivSI, x, y)
-	case ir.AffineMod:
+	case kind == ir.AffineFloorDiv && unsigned:
+		return arith.Div(b, x, y)
+	case unsigned:
+		return arith.Rem(b, x, y)
+	case kind == ir.AffineMod:
 		return arith.Sub(b, x, arith.Mul(b, apply(arith.FloorDivSI, x, y), y))
 	}
 	return apply(arith.FloorDivSI, x, y)
+}
+
+const signDepth = 4
+
+// isNonNegative recognizes the counters and sizes that a cheaper, unsigned division will do for.
+// A sum or product of them is not among these, since it may wrap around.
+func isNonNegative(s ir.Size, depth int) bool {
+	if s.IsStatic() || depth == 0 {
+		return s.IsStatic() && s.Const >= 0
+	}
+	operand := func(op *ir.Op, i int) bool { return isNonNegative(ir.SizeOf(op.Operand(i)), depth-1) }
+	op := s.Value.Op()
+	if op == nil {
+		loop := s.Value.Block().Parent()
+		return loop != nil && loop.Def == scf.For && s.Value.Index() == 0 && !(scf.ForOp{Op: loop}).IsUnsigned() && operand(loop, 0)
+	}
+	switch op.Def {
+	case arith.MinSI:
+		return operand(op, 0) && operand(op, 1)
+	case arith.DivUI, arith.RemUI, arith.ShRSI:
+		return operand(op, 0)
+	}
+	return op.Def == memref.DimOp
 }

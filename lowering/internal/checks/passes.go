@@ -1,7 +1,83 @@
-// Package checks is one stage of the pipeline.
+// Package checks makes a program memory-safe: it turns what each op requires of its
+// operands into a cf.assert, unless it can prove that the requirement holds.
+//
+//	                                      %n = memref.dim %m, %c0
+//	%v = memref.load %m[%i]        =>     %ok = arith.cmpi ult, %i, %n
+//	                                      cf.assert %ok, "'memref.load' at line 7: …"
+//	                                      %v = memref.load %m[%i]
+//
+// The rules, one for each op, state requirements on numbers (rules.go). A number is a linear
+// sum of symbols (number.go), which the analysis finds from the ops that compute it (analysis.go),
+// and the prover compares through the bounds of those symbols (prove.go).
+//
+// The pass runs first, on the user's own ops. What later passes create from a checked op is right
+// by construction. It does not track lifetimes, so it cannot catch the use of a freed buffer.
 package checks
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/config"
+)
 
 // Passes lists the package's passes.
-var Passes []*ir.Pass
+var Passes = []*ir.Pass{{
+	Name:    "insert-checks",
+	Summary: "Asserts that accesses are in bounds, sizes agree and divisors are not zero, unless that is proven.",
+	Run: func(module *ir.Op, _ ir.Options) error {
+		if !config.Of(module).Unchecked {
+			new(checker).visitRegions(module)
+		}
+		return nil
+	},
+}}
+
+// checker walks a module in the order in which it runs, so that it knows what has been checked on the way to each op.
+type checker struct {
+	analysis
+	op *ir.Op      // whose requirements are being stated
+	b  *ir.Builder // inserts where they must hold
+	// waivers are the numbers that excuse a requirement by not being positive.
+	waivers []number
+}
+
+func (c *checker) visitRegions(op *ir.Op) {
+	for i, region := range op.Regions() {
+		outer := c.mark()
+		c.enterRegion(op, i)
+		for j, block := range region.ReversePostorder() {
+			inner := c.mark()
+			for op := range block.Ops() {
+				c.visit(op)
+			}
+			if j > 0 { // only the entry is on every way to the other blocks
+				c.forget(inner)
+			}
+		}
+		c.forget(outer)
+	}
+}
+
+func (c *checker) visit(op *ir.Op) {
+	if op.Def == cf.Assert {
+		c.learnCondition(op.Operand(0), true, conditionDepth)
+	}
+	for _, rule := range rulesFor(op) {
+		if rule != nil {
+			c.op, c.b = op, ir.Before(anchor(op))
+			c.b.Loc = op.Loc
+			rule(c, op)
+		}
+	}
+	c.visitRegions(op)
+}
+
+// anchor returns the op that op's checks go in front of. Some regions hold only certain ops.
+func anchor(op *ir.Op) *ir.Op {
+	if parent := op.Parent(); parent.Def == scf.InParallel || parent.Def == vector.Mask {
+		return parent
+	}
+	return op
+}

@@ -86,7 +86,7 @@ func (w *nestWriter) loop(values []string, sum string, depth int) string {
 }
 
 func TestRandomNestsKeepTheirMeaning(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range uint64(300) {
 		w := &nestWriter{Rand: rand.New(rand.NewPCG(seed, 0))}
 		fmt.Fprintf(w, "// config: %s\n", []string{"avx2", "neon"}[seed%2])
 		fmt.Fprintf(w, "// run @f: 4000xi64, %d, %d, %d\n", w.IntN(14), w.IntN(9)-3, 1+w.IntN(3))

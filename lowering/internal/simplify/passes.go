@@ -2,7 +2,10 @@
 // by their traits, effects and hooks, so they serve outside dialects as well.
 package simplify
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+)
 
 // Passes lists the package's passes.
 var Passes = []*ir.Pass{
@@ -24,5 +27,7 @@ func pass(name, summary string, run func(module *ir.Op)) *ir.Pass {
 	}}
 }
 
-// isPositional reports whether op's value may depend on where it stands, as that of linalg.index does.
-func isPositional(op *ir.Op) bool { return len(op.Operands()) == 0 && !op.Has(ir.ConstantLike) }
+// isPositional reports whether op's value may depend on where it stands, as that of linalg.index or of a masked op does.
+func isPositional(op *ir.Op) bool {
+	return len(op.Operands()) == 0 && !op.Has(ir.ConstantLike) || vector.MaskAround(op) != nil
+}

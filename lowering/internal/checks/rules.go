@@ -1,0 +1,76 @@
+package checks
+
+import (
+	"strings"
+
+	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/index"
+	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/ir"
+)
+
+// A rule states what an op requires of its operands.
+type rule func(c *checker, op *ir.Op)
+
+var rules = ir.NewInterface[rule]()
+
+func init() {
+	attach := func(r rule, defs ...*ir.OpDef) {
+		for _, def := range defs {
+			def.Attach(rules.By(r))
+		}
+	}
+	attach(checkElement, memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, memref.GenericAtomicRMWOp, tensor.ExtractOp, tensor.InsertOp)
+	attach(checkAffineAccess, affine.Load, affine.Store, affine.VectorLoad, affine.VectorStore)
+	attach(checkVectorAccess, vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore,
+		vector.ExpandLoad, vector.CompressStore, vector.Gather, vector.Scatter)
+	attach(checkTransfer, vector.TransferRead, vector.TransferWrite)
+	attach(checkLane, vector.Extract, vector.Insert)
+	attach(checkSelection, tensor.GatherOp, tensor.ScatterOp)
+
+	attach(checkNewShape, memref.AllocOp, memref.AllocaOp, memref.ReallocOp, tensor.EmptyOp, tensor.SplatOp, tensor.GenerateOp, bufferization.AllocTensorOp)
+	attach(checkDim, memref.DimOp, tensor.DimOp)
+	attach(checkCopy, memref.CopyOp, bufferization.MaterializeOp, linalg.Softmax)
+	attach(checkCast, tensor.CastOp, tensor.BitcastOp, memref.CastOp)
+	attach(checkExtractSlice, memref.SubViewOp, tensor.ExtractSliceOp)
+	attach(checkInsertSlice, tensor.InsertSliceOp, tensor.ParallelInsertSliceOp)
+	attach(checkExpand, memref.ExpandShapeOp, tensor.ExpandShapeOp)
+	attach(checkCollapse, memref.CollapseShapeOp, tensor.CollapseShapeOp)
+	attach(checkReshape, memref.ReshapeOp, tensor.ReshapeOp)
+	attach(checkView, memref.ViewOp)
+	attach(checkReinterpretCast, memref.ReinterpretCastOp)
+	attach(checkPad, tensor.PadOp)
+	attach(checkConcat, tensor.ConcatOp)
+	attach(checkPack, linalg.Pack, linalg.Unpack)
+
+	attach(checkSteps, scf.For, scf.Forall, scf.Parallel)
+	attach(checkDivisors, affine.Apply, affine.Min, affine.Max, affine.For, affine.Parallel, affine.If, affine.Prefetch)
+	attach(checkBasis, affine.DelinearizeIndex)
+	attach(checkUnsignedDivision, arith.DivUI, arith.CeilDivUI, arith.RemUI)
+	attach(checkSignedDivision, arith.DivSI, arith.CeilDivSI, arith.FloorDivSI, arith.RemSI)
+	for _, def := range index.Dialect.Ops() {
+		switch divides := def.Traits&ir.MayTrap != 0; {
+		case divides && strings.HasSuffix(def.Name, "u"):
+			attach(checkUnsignedDivision, def)
+		case divides:
+			attach(checkSignedDivision, def)
+		}
+	}
+}
+
+// rulesFor returns the rule for op's kind, and then its own. Either may be nil.
+func rulesFor(op *ir.Op) (found [2]rule) {
+	if _, ok := linalg.Nests.Of(op); ok {
+		found[0] = checkStructured
+	} else if op.Has(ir.Elementwise) && len(op.Operands()) > 1 && op.Result(0).Type().IsTensor() {
+		found[0] = checkElementwise
+	}
+	found[1], _ = rules.Of(op)
+	return found
+}

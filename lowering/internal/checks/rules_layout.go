@@ -1,0 +1,139 @@
+package checks
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/ir/interp"
+)
+
+// strides returns the offset and the strides of a ranked memref with a strided layout.
+func (c *checker) strides(v *ir.Value) (offset number, strides []number) {
+	static, staticOffset, _ := v.Type().Strides()
+	var metadata *ir.Op
+	known := func(n int64, result int) number {
+		if n != ir.Dynamic {
+			return constant(n)
+		}
+		if metadata == nil {
+			metadata = c.b.Op(memref.ExtractStridedMetadataOp, v)
+		}
+		return c.of(metadata.Result(result))
+	}
+	for d, stride := range static {
+		strides = append(strides, known(stride, 2+len(static)+d))
+	}
+	return known(staticOffset, 1), strides
+}
+
+// layout requires that a memref, whose rank and sizes fit type t, also has its offset and strides.
+func (c *checker) layout(v *ir.Value, t *ir.Type) {
+	want, wantOffset, ok := t.Strides()
+	if !ok || !v.Type().IsUnranked() && (!memref.IsStrided(v.Type()) || v.Type().Layout() == nil && t.Layout() == nil) {
+		return
+	}
+	if v.Type().IsUnranked() {
+		unknown := slices.Repeat([]int64{ir.Dynamic}, t.Rank())
+		v = c.b.Create(ir.State{
+			Def: memref.CastOp, Operands: []*ir.Value{v},
+			Types: []*ir.Type{ir.StridedType(t.Elem(), unknown, unknown, ir.Dynamic).WithSpace(t.Space())},
+		}).Result(0)
+	}
+	sizes := c.shape(v)
+	offset, strides := c.strides(v)
+	c.ifPositive(sizes, func() {
+		if wantOffset != ir.Dynamic {
+			c.equal(offset, constant(wantOffset), because("the offset is not #", int(wantOffset)))
+		}
+		dense := constant(1)
+		for d, stride := range slices.Backward(strides) {
+			c.ifPositive([]number{c.pred(sizes[d])}, func() {
+				if why := because("the stride of dimension # is not that of the type", d); want[d] != ir.Dynamic {
+					c.equal(stride, constant(want[d]), why)
+				} else if t.Layout() == nil {
+					c.equal(stride, dense, why)
+				}
+			})
+			dense = c.product(dense, sizes[d])
+		}
+	})
+}
+
+// evenlySpaced requires that each group of dimensions has the one stride that the collapsed memref takes for it.
+func (c *checker) evenlySpaced(source *ir.Value, groups memref.Reassociation) {
+	sizes := c.shape(source)
+	_, strides := c.strides(source)
+	collapsed, _, _ := c.op.Result(0).Type().Strides()
+	c.ifPositive(sizes, func() {
+		for g, dims := range groups {
+			want := constant(collapsed[g])
+			if collapsed[g] == ir.Dynamic {
+				want = c.innermostStride(group(sizes, dims), group(strides, dims))
+			}
+			for _, d := range slices.Backward(dims) {
+				c.ifPositive([]number{c.pred(sizes[d])}, func() {
+					c.equal(strides[d], want, because("dimension # is not contiguous with the next", int(d)))
+				})
+				want = c.product(want, sizes[d])
+			}
+		}
+	})
+}
+
+// innermostStride returns the stride of the last dimension whose size is not 1.
+func (c *checker) innermostStride(sizes, strides []number) number {
+	stride := c.value(strides[0])
+	for d := 1; d < len(sizes); d++ {
+		stride = c.b.Value(arith.Select, c.compare(arith.EQ, sizes[d], constant(1)), stride, c.value(strides[d]))
+	}
+	return c.of(stride)
+}
+
+func checkView(c *checker, op *ir.Op) {
+	t, shift, room := op.Result(0).Type(), c.of(op.Operand(1)), c.dim(op.Operand(0), 0)
+	count := c.newShape(c.sizes(ir.JoinSizes(t.Shape(), op.Operands()[2:])))
+	why := because("out of bounds of its buffer")
+	c.upTo(shift, room, why)
+	c.upTo(c.checkedProduct(count, constant(interp.ElemBytes(t.Elem()))), c.difference(room, shift), why)
+}
+
+// reach returns the least and the greatest position of an array that is not empty.
+func (c *checker) reach(offset number, sizes, strides []number) (first, last number) {
+	first, last = offset, offset
+	for d, size := range sizes {
+		if extent := c.checkedProduct(c.pred(size), strides[d]); atMost(number{}, strides[d], 0) {
+			last = c.sum(last, extent)
+		} else {
+			first, last = c.sum(first, c.least(extent, number{})), c.sum(last, c.greatest(extent, number{}))
+		}
+	}
+	return first, last
+}
+
+// checkReinterpretCast keeps the new view within the oldest memref that shares its base. If that
+// is unranked, nothing says where it ends.
+func checkReinterpretCast(c *checker, op *ir.Op) {
+	s, whole := memref.SliceOf(op), op.Operand(0)
+	sizes := c.validSizes(c.sizes(s.Sizes))
+	for from := whole.Op(); from != nil && from.Has(ir.View) && from.Def != memref.ViewOp && from.Operand(0).Type().Elem() == whole.Type().Elem(); from = whole.Op() {
+		whole = from.Operand(0)
+	}
+	if whole.Type().IsUnranked() || !memref.IsStrided(whole.Type()) {
+		return
+	}
+	c.ifPositive(sizes, func() {
+		why, offset := because("out of bounds of its buffer"), c.size(s.Offsets[0])
+		for _, size := range c.shape(whole) {
+			c.atLeast(size, 1, why)
+		}
+		wholeOffset, strides := c.strides(whole)
+		_, end := c.reach(wholeOffset, c.shape(whole), strides)
+		c.upTo(offset, end, why)
+		first, last := c.reach(offset, sizes, c.sizes(s.Strides))
+		if c.atLeast(first, 0, why); !atMost(last, end, 0) {
+			c.require(arith.SLE, last, end, why)
+		}
+	})
+}
