@@ -140,3 +140,12 @@ func (c *checker) inside(b *ir.Builder, requirements func()) {
 	c.b = outer
 	c.forget(mark)
 }
+
+// isProven reports whether requirements need no check. It adds none, and learns nothing.
+func (c *checker) isProven(requirements func()) bool {
+	scratch := c.op.Context().NewBlock()
+	c.inside(ir.AtEnd(scratch, c.op.Loc), requirements)
+	proven := scratch.First() == nil
+	ir.NewRegion(scratch).EraseBlocks(func(*ir.Block) bool { return true })
+	return proven
+}

@@ -10,6 +10,8 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
+var outOfBuffer = because("out of bounds of its buffer")
+
 func outOfBounds(d int) cause { return because("out of bounds in dimension #", d) }
 
 // checkElement is for an op whose last operands are an array and its indices.
@@ -61,6 +63,7 @@ type span struct {
 	lane int
 	// clipped says that the access leaves out the lanes past the end.
 	clipped bool
+	why     cause
 }
 
 // spans describes an access of a vector of the given shape along the last dimensions of base.
@@ -69,11 +72,11 @@ func (c *checker) spans(base *ir.Value, starts []number, shape []int64) []span {
 		shape = nil
 	}
 	if len(shape) > len(starts) { // a memref of rank 0 has one element
-		return []span{{count: constant(shape[0]), size: constant(1)}}
+		return []span{{count: constant(shape[0]), size: constant(1), why: outOfBuffer}}
 	}
 	spans := make([]span, len(starts))
 	for d, start := range starts {
-		spans[d] = span{start: start, count: constant(1), size: c.dim(base, d), lane: max(d-len(starts)+len(shape), -1)}
+		spans[d] = span{start: start, count: constant(1), size: c.dim(base, d), lane: max(d-len(starts)+len(shape), -1), why: outOfBounds(d)}
 		if spans[d].lane >= 0 {
 			spans[d].count = constant(shape[spans[d].lane])
 		}
@@ -102,17 +105,33 @@ func checkVectorAccess(c *checker, op *ir.Op) {
 	}
 	switch {
 	case a.Offsets != nil:
-		c.lanes(c.spans(a.Base, starts, []int64{1}), mask, a.Offsets)
+		c.lanes(c.row(a.Base, c.spans(a.Base, starts, []int64{1})), mask, a.Offsets)
 	case a.Packed:
-		spans := c.spans(a.Base, starts, []int64{mask.Type().NumElements()})
+		spans := c.row(a.Base, c.spans(a.Base, starts, []int64{mask.Type().NumElements()}))
 		if last := &spans[len(spans)-1]; !c.isInside(spans) {
 			on := c.b.Typed(arith.ExtUI, ir.VectorType(ir.I32, mask.Type().NumElements()), c.flatten(mask))
 			last.count = c.opaque(vector.BuildReduction(c.b, vector.Add, on, nil, true), symbol{interval: interval{0, last.count.constant}})
 			c.box(spans)
 		}
 	default:
-		c.masked(c.spans(a.Base, starts, a.Vector.Type().Shape()), mask)
+		spans := c.spans(a.Base, starts, a.Vector.Type().Shape())
+		if a.Vector.Type().Rank() == 1 && !a.Base.Type().Elem().IsVector() && !c.isProven(func() { c.masked(slices.Clone(spans), mask) }) {
+			spans = c.row(a.Base, spans)
+		}
+		c.masked(spans, mask)
 	}
+}
+
+// row joins the spans of an access along the last dimension of a dense memref, which may run on into the next row.
+func (c *checker) row(base *ir.Value, spans []span) []span {
+	if len(spans) < 2 || !base.Type().IsMemRef() || base.Type().Layout() != nil {
+		return spans
+	}
+	flat := spans[0]
+	for _, s := range spans[1:] {
+		flat = span{start: c.sum(c.product(flat.start, s.size), s.start), count: s.count, size: c.product(flat.size, s.size), why: outOfBuffer}
+	}
+	return []span{flat}
 }
 
 func checkTransfer(c *checker, op *ir.Op) {
@@ -147,14 +166,14 @@ func (c *checker) box(spans []span, counts ...number) {
 		}
 	}
 	c.ifPositive(counts, func() {
-		for d, s := range spans {
+		for _, s := range spans {
 			if s.clipped {
-				c.atLeast(s.start, 0, outOfBounds(d))
+				c.atLeast(s.start, 0, s.why)
 				continue
 			}
-			c.below(s.start, s.size, outOfBounds(d))
+			c.below(s.start, s.size, s.why)
 			if end := c.sum(s.start, s.count); !atMost(s.count, constant(1), 0) && !atMost(end, s.size, 0) {
-				c.require(arith.SLE, end, s.size, outOfBounds(d))
+				c.require(arith.SLE, end, s.size, s.why)
 			}
 		}
 	})
@@ -205,8 +224,8 @@ func (c *checker) lanes(spans []span, mask, offsets *ir.Value) {
 		inside[d] = arith.Compare(c.b, arith.ULT, at, splat(s.size))
 	}
 	off := arith.Not(c.b, on)
-	for d := range spans {
-		c.assert(c.allLanes(c.b.Value(arith.OrI, off, inside[d])), outOfBounds(d))
+	for d, s := range spans {
+		c.assert(c.allLanes(c.b.Value(arith.OrI, off, inside[d])), s.why)
 	}
 }
 

@@ -94,7 +94,7 @@ func (c *checker) innermostStride(sizes, strides []number) number {
 func checkView(c *checker, op *ir.Op) {
 	t, shift, room := op.Result(0).Type(), c.of(op.Operand(1)), c.dim(op.Operand(0), 0)
 	count := c.newShape(c.sizes(ir.JoinSizes(t.Shape(), op.Operands()[2:])))
-	why := because("out of bounds of its buffer")
+	why := outOfBuffer
 	c.upTo(shift, room, why)
 	c.upTo(c.checkedProduct(count, constant(interp.ElemBytes(t.Elem()))), c.difference(room, shift), why)
 }
@@ -124,7 +124,7 @@ func checkReinterpretCast(c *checker, op *ir.Op) {
 		return
 	}
 	c.ifPositive(sizes, func() {
-		why, offset := because("out of bounds of its buffer"), c.size(s.Offsets[0])
+		why, offset := outOfBuffer, c.size(s.Offsets[0])
 		for _, size := range c.shape(whole) {
 			c.atLeast(size, 1, why)
 		}
