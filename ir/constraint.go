@@ -52,3 +52,16 @@ func ElemOf(name string) TypeRule { return Derived(name, (*Type).Elem) }
 func Derived(name string, derive func(*Type) *Type) TypeRule {
 	return TypeRule{from: name, derive: derive}
 }
+
+// String describes the rule for the op reference. It is "" for the zero rule.
+func (r TypeRule) String() string {
+	switch {
+	case r.fixed != nil:
+		return r.fixed.text
+	case r.derive != nil:
+		return "type follows from " + r.from
+	case r.from != "":
+		return "type of " + r.from
+	}
+	return ""
+}

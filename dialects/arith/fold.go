@@ -84,9 +84,7 @@ func init() {
 }
 
 // hasConstants reports whether a constant can have type t.
-func hasConstants(t *ir.Type) bool {
-	return t.Elem().Bits() <= 64 && (!t.IsShaped() || t.IsStatic())
-}
+func hasConstants(t *ir.Type) bool { return !t.IsShaped() || t.IsStatic() }
 
 func (r identities) fold(op *ir.Op) ir.Folded {
 	if folded := interp.Fold(op); folded != nil || !hasConstants(op.Result(0).Type()) {
@@ -198,8 +196,7 @@ func constantOnRight(_ *ir.Builder, op *ir.Op) bool {
 // gatherConstants turns (x op 1) op 2 into x op (1 op 2), for integers.
 func gatherConstants(b *ir.Builder, op *ir.Op) bool {
 	inner := op.Operand(0).DefinedBy(op.Def)
-	if inner == nil || scalar.In(op).IsFloat() || scalar.In(op).Bits() > 64 ||
-		ir.ScalarConstantOf(inner.Operand(1)) == nil || ir.ScalarConstantOf(op.Operand(1)) == nil {
+	if inner == nil || scalar.In(op).IsFloat() || ir.ScalarConstantOf(inner.Operand(1)) == nil || ir.ScalarConstantOf(op.Operand(1)) == nil {
 		return constantOnRight(b, op)
 	}
 	op.ReplaceWith(b.Value(op.Def, inner.Operand(0), b.Value(op.Def, inner.Operand(1), op.Operand(1))))
@@ -209,7 +206,7 @@ func gatherConstants(b *ir.Builder, op *ir.Op) bool {
 // intOperand returns op's right operand, if that is a constant with one value.
 func intOperand(op *ir.Op) (n int64, ok bool) {
 	constant, ok := ir.ScalarConstantOf(op.Operand(1)).(ir.IntAttr)
-	return constant.Value, ok && constant.Type.Bits() <= 64
+	return constant.Value, ok
 }
 
 func subtractAsAdd(b *ir.Builder, op *ir.Op) bool {

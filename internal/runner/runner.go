@@ -95,11 +95,6 @@ func AppendFloat(text []byte, x float64) []byte {
 	case math.IsInf(x, 0):
 		return append(text, "inf"...)
 	}
-	// With a precision, Go's %g differs from C's only in using an exponent for some
-	// round numbers, such as 1e+05, that fit in six digits.
-	if rounded, _ := strconv.ParseFloat(strconv.FormatFloat(math.Abs(x), 'e', 5, 64), 64); rounded >= 1 && rounded < 1e6 {
-		return strconv.AppendFloat(text, rounded, 'f', -1, 64)
-	}
 	return strconv.AppendFloat(text, math.Abs(x), 'g', 6, 64)
 }
 

@@ -133,7 +133,7 @@ func (c *Compiler) Step(op *ir.Op) Step {
 
 func (c *Compiler) meaning(op *ir.Op) Step {
 	for _, result := range op.Results() {
-		if t := result.Type(); t.IsScalable() || t.Elem().Kind() == ir.KindOpaque || t.Elem().IsInteger() && t.Elem().Bits() > 64 {
+		if t := result.Type(); t.IsScalable() || t.Elem().Kind() == ir.KindOpaque {
 			return func(*Frame) { Failf("cannot run: the type %s is not supported", t) }
 		}
 	}

@@ -85,11 +85,11 @@ func Fold(op *ir.Op) (result ir.Attr) {
 		constants[i] = ir.ConstantOf(operand)
 		if dense, ok := constants[i].(*ir.DenseAttr); ok && dense.IsSplat() {
 			constants[i] = dense.At(0)
-		} else if constants[i] == nil || ok && dense.Len() > maxFolded || operand.Type().Elem().Bits() > 64 {
+		} else if constants[i] == nil || ok && dense.Len() > maxFolded {
 			return nil
 		}
 	}
-	if !t.Elem().IsScalar() || t.Elem().Bits() > 64 || t.IsShaped() && !t.IsStatic() {
+	if !t.Elem().IsScalar() || t.IsShaped() && !t.IsStatic() {
 		return nil
 	}
 	defer func() {

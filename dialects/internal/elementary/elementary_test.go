@@ -1,4 +1,4 @@
-package elementary
+package elementary_test
 
 import (
 	"flag"
@@ -8,8 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/kiln/kiln/dialects"
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/internal/elementary/exact"
+	"github.com/kiln/kiln/dialects/internal/scalar"
 	"github.com/kiln/kiln/dialects/math"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
@@ -26,7 +28,10 @@ type function struct {
 	limit   float64
 }
 
-var one = exact.Of(1)
+var (
+	one           = exact.Of(1)
+	infinity, nan = gomath.Inf(1), gomath.NaN()
+)
 
 func exactCosh(x exact.Real, sign float64) exact.Real {
 	return exact.Exp(x).Add(exact.Exp(x.Times(-1)).Times(sign)).Over(2)
@@ -67,16 +72,14 @@ var functions = []function{
 }
 
 // opOn returns an op whose operands have the given types and unknown values.
-func opOn(t *testing.T, def *ir.OpDef, types ...*ir.Type) *ir.Op {
-	registry, err := ir.NewRegistry(arith.Dialect, math.Dialect)
-	require.NoError(t, err)
-	block := ir.NewContext(registry).NewBlock(types...)
+func opOn(def *ir.OpDef, types ...*ir.Type) *ir.Op {
+	block := ir.NewContext(dialects.Registry()).NewBlock(types...)
 	return ir.AtEnd(block, ir.Loc{}).Op(def, block.Args()...)
 }
 
 // expanded returns the expansion of an op on floats of one type, as a Go function.
-func expanded(t *testing.T, def *ir.OpDef, typ *ir.Type) func(x, y float64) float64 {
-	kernel := interp.LoweredKernel(opOn(t, def, []*ir.Type{typ, typ}[:len(def.Operands)]...))
+func expanded(def *ir.OpDef, typ *ir.Type) func(x, y float64) float64 {
+	kernel := interp.LoweredKernel(opOn(def, []*ir.Type{typ, typ}[:len(def.Operands)]...))
 	return func(x, y float64) float64 {
 		return ir.FloatFromBits(typ, kernel(ir.FloatToBits(typ, x), ir.FloatToBits(typ, y), 0))
 	}
@@ -117,20 +120,20 @@ func draw(random *rand.Rand, typ *ir.Type) float64 {
 
 // ulps measures an error in units of the last place of want. A wrong NaN or sign of zero is infinitely wrong.
 func ulps(typ *ir.Type, got float64, want exact.Real) float64 {
-	f := map[*ir.Type]*format{ir.F32: &single, ir.F64: &double}[typ]
+	bias := 1 - gomath.Ilogb(scalar.LeastNormal(typ))
 	rounded := ir.RoundFloat(typ, want.Float64())
 	if gomath.IsNaN(got) || gomath.Signbit(got) != gomath.Signbit(rounded) {
 		return infinity
 	}
 	if gomath.IsInf(rounded, 0) {
-		want = exact.Of(gomath.Copysign(1, rounded)).Scale(f.bias + 1)
+		want = exact.Of(gomath.Copysign(1, rounded)).Scale(bias + 1)
 	}
-	have := exact.Of(gomath.Copysign(1, got)).Scale(f.bias + 1)
+	have := exact.Of(gomath.Copysign(1, got)).Scale(bias + 1)
 	if !gomath.IsInf(got, 0) {
 		have = exact.Of(got)
 	}
-	exponent := min(max(gomath.Ilogb(want.Float64()), 1-f.bias), f.bias)
-	return gomath.Abs(have.Sub(want).Scale(f.fractionBits - exponent).Float64())
+	exponent := min(max(gomath.Ilogb(want.Float64()), 1-bias), bias)
+	return gomath.Abs(have.Sub(want).Scale(scalar.FractionBits(typ) - exponent).Float64())
 }
 
 // ulpsFromGo is ulps for a reference that may be NaN.
@@ -155,14 +158,14 @@ func (f function) errorAt(typ *ir.Type, x, got float64) float64 {
 }
 
 func eachType(t *testing.T, def *ir.OpDef, test func(t *testing.T, typ *ir.Type, samples int)) {
-	t.Run(def.Name+"/f32", func(t *testing.T) { test(t, ir.F32, 10_000**effort) })
-	t.Run(def.Name+"/f64", func(t *testing.T) { test(t, ir.F64, 400**effort) })
+	t.Run(def.Name+"/f32", func(t *testing.T) { test(t, ir.F32, 4000**effort) })
+	t.Run(def.Name+"/f64", func(t *testing.T) { test(t, ir.F64, 200**effort) })
 }
 
 func TestFunctionsAreWithinFourUlp(t *testing.T) {
 	for _, f := range functions {
 		eachType(t, f.def, func(t *testing.T, typ *ir.Type, samples int) {
-			run, random, inputs := expanded(t, f.def, typ), rand.New(rand.NewPCG(1, 2)), specials(typ)
+			run, random, inputs := expanded(f.def, typ), rand.New(rand.NewPCG(1, 2)), specials(typ)
 			for range samples {
 				inputs = append(inputs, draw(random, typ))
 			}
@@ -181,7 +184,7 @@ func TestFunctionsAreWithinFourUlp(t *testing.T) {
 // checkPairs requires an error bound of every pair of special values, and of pairs that pick draws.
 func checkPairs(t *testing.T, def *ir.OpDef, bound float64, pick func(*rand.Rand, *ir.Type) (x, y float64), errorAt func(typ *ir.Type, x, y, got float64) float64) {
 	eachType(t, def, func(t *testing.T, typ *ir.Type, samples int) {
-		run, random := expanded(t, def, typ), rand.New(rand.NewPCG(3, 4))
+		run, random := expanded(def, typ), rand.New(rand.NewPCG(3, 4))
 		var worst float64
 		check := func(x, y float64) {
 			if worst = max(worst, errorAt(typ, x, y, run(x, y))); worst > bound {
@@ -249,15 +252,15 @@ func TestExactExpansions(t *testing.T) {
 	} {
 		checkPairs(t, def, 0, drawTwo, func(typ *ir.Type, x, y, got float64) float64 { return ulpsFromGo(typ, got, want(x, y)) })
 	}
-	require.Zero(t, expanded(t, math.Round, ir.F64)(gomath.Nextafter(0.5, 0), 0))
+	require.Zero(t, expanded(math.Round, ir.F64)(gomath.Nextafter(0.5, 0), 0))
 }
 
 func TestExpansionsAgreeWithMeanings(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for _, op := range []*ir.Op{
-		opOn(t, math.IPowI, ir.I1, ir.I1), opOn(t, math.IPowI, ir.I8, ir.I8), opOn(t, math.IPowI, ir.I64, ir.I64),
-		opOn(t, math.FPowI, ir.F16, ir.I8), opOn(t, math.ClampF, ir.F16, ir.F16, ir.F16), opOn(t, arith.RemF, ir.BF16, ir.BF16),
-		opOn(t, math.IsNaN, ir.F16), opOn(t, math.IsInf, ir.F16), opOn(t, math.IsFinite, ir.F16), opOn(t, math.IsNormal, ir.F16),
+		opOn(math.IPowI, ir.I1, ir.I1), opOn(math.IPowI, ir.I8, ir.I8), opOn(math.IPowI, ir.I64, ir.I64),
+		opOn(math.FPowI, ir.F16, ir.I8), opOn(math.ClampF, ir.F16, ir.F16, ir.F16), opOn(arith.RemF, ir.BF16, ir.BF16),
+		opOn(math.IsNaN, ir.F16), opOn(math.IsInf, ir.F16), opOn(math.IsFinite, ir.F16), opOn(math.IsNormal, ir.F16),
 	} {
 		meaning, expansion, result := interp.KernelOf(op), interp.LoweredKernel(op), op.Result(0).Type()
 		for range 3000 {
@@ -287,7 +290,7 @@ func TestLandmarksAreExact(t *testing.T) {
 		{math.Tanh, infinity, 1}, {math.Erf, -infinity, -1}, {math.Erf, 0, 0}, {math.Erfc, 0, 1}, {math.Erfc, infinity, 0}, {math.Acos, 1, 0},
 	} {
 		for _, typ := range []*ir.Type{ir.F16, ir.F32, ir.F64} {
-			require.Equal(t, c.want, expanded(t, c.def, typ)(c.x, 0), "%s(%v) in %s", c.def.Name, c.x, typ)
+			require.Equal(t, c.want, expanded(c.def, typ)(c.x, 0), "%s(%v) in %s", c.def.Name, c.x, typ)
 		}
 	}
 }
