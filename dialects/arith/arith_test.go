@@ -128,7 +128,7 @@ func checkRewrite(t *testing.T, defs []*ir.OpDef, pattern ir.Pattern) {
 			}
 			if want, err := call(t, function, args); err == nil {
 				if got, err := call(t, rewritten, args); err != nil || !slices.Equal(want, got) {
-					t.Fatalf("%s\nbecame\n%s\nOn %x, results %x became %x (%v)", function, rewritten, args, want, got, err)
+					t.Fatalf("%s\nbecame\n%s\nOn %x, results %x became %x (%v)", function, rewritten, interp.Ints(args), interp.Ints(want), interp.Ints(got), err)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ package index
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/internal/scalar"
@@ -61,19 +62,25 @@ func defineBinary(name string, as *ir.OpDef) {
 
 func defineComparison() {
 	var names []string
+	var attrs []ir.Attr
 	for p := arith.EQ; p <= arith.UGE; p++ {
-		names = append(names, p.String())
+		names, attrs = append(names, p.String()), append(attrs, ir.OpaqueAttr("#index<cmp_predicate "+p.String()+">"))
 	}
-	const enum = "index.cmp_predicate"
-	kind := ir.EnumKind(enum, names...)
-	kind.Parse = func(p ir.Parser) ir.Attr { return ir.EnumAttr{Name: enum, Value: p.OneOf(names...)} }
-	kind.Print = func(p *ir.Printer, a ir.Attr) { p.Text(a.(ir.EnumAttr).Value) }
+	position := func(a ir.Attr) int {
+		return slices.IndexFunc(attrs, func(b ir.Attr) bool { return ir.AttrEqual(a, b) })
+	}
+	kind := ir.AttrKind{
+		What:  "#index<cmp_predicate …> of " + strings.Join(names, ", "),
+		Holds: func(a ir.Attr) bool { return position(a) >= 0 },
+		Parse: func(p ir.Parser) ir.Attr { return attrs[slices.Index(names, p.OneOf(names...))] },
+		Print: func(p *ir.Printer, a ir.Attr) { p.Text(names[position(a)]) },
+	}
 	define(ir.OpDef{
 		Name: "cmp", Summary: "Compares indices.", Operands: operands, Results: boolResult,
 		Attrs:  []ir.AttrSpec{{Name: "pred", Is: kind}},
 		Format: "$pred `(` $lhs `,` $rhs `)` attr-dict",
 	}, func(b *ir.Builder, op *ir.Op) *ir.Value {
-		return arith.Compare(b, arith.Predicate(slices.Index(names, op.StringAttr("pred"))), op.Operand(0), op.Operand(1))
+		return arith.Compare(b, arith.Predicate(position(op.Attr("pred"))), op.Operand(0), op.Operand(1))
 	})
 }
 
