@@ -262,7 +262,11 @@ func (p *parser) dialectAttr() ir.Attr {
 		return ir.OpaqueAttr(text)
 	}
 	// The attributes of Kiln's own dialects are keywords, or sets of them.
-	value := strings.Join(strings.Fields(strings.Trim(text[1+len(name):], "<>")), "")
+	words := strings.Split(strings.Trim(text[1+len(name):], "<>"), ",")
+	for i, word := range words {
+		words[i] = strings.TrimSpace(word)
+	}
+	value := strings.Join(words, ",")
 	if value == "" || strings.ContainsFunc(value, func(r rune) bool { return r != ',' && (r > 127 || !isWordPart(byte(r))) }) {
 		return ir.OpaqueAttr(text)
 	}
