@@ -77,6 +77,25 @@ func TestMatmulInnerLoopIsClean(t *testing.T) {
 	}
 }
 
+// Each sum passes through several untied instructions, with one register to spare.
+func TestUnrolledSumsStayInPlace(t *testing.T) {
+	b := newBuilder()
+	p := b.load(gpr, asm.NoReg)
+	for _, sum := range b.loop(p, times(7, func(int) asm.Reg { return b.load(vec, p) }), func(i asm.Reg, sums []asm.Reg) []asm.Reg {
+		for range 3 {
+			for n := range sums {
+				sums[n] = b.op(opFAdd, b.load(vec, i), sums[n])
+			}
+		}
+		return sums
+	}) {
+		b.store(sum, p)
+	}
+	f := b.finish()
+	require.NoError(t, AllocateChecked(toyArch(8, 8), f))
+	require.Zero(t, count(f, 1, "move", "spill", "reload", "jump"), "%v", f)
+}
+
 func TestResultOfLoopIsStoredAfterIt(t *testing.T) {
 	b := newBuilder()
 	p := b.load(gpr, asm.NoReg)

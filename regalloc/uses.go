@@ -10,7 +10,8 @@ import (
 type use struct {
 	value asm.Reg
 	at    position
-	tied  asm.Reg // the output that takes over the value's register, if any
+	heir  asm.Reg // the output that can take over the value's register, if any
+	tied  bool    // it must
 }
 
 // findUses records where each value is defined and read, and which register it
@@ -73,6 +74,7 @@ func (a *allocator) noteInst(uses []use, in *asm.Inst) []use {
 		return uses
 	}
 	a.operands = appendOperands(a.operands[:0], in)
+	tied := slices.ContainsFunc(in.Form.Operands, func(o asm.Operand) bool { return o.Role == asm.Tied }) && !in.Form.Is(asm.Commutes)
 	for i := range a.operands {
 		o := &a.operands[i]
 		if !o.value.IsVirtual() || o.Role.Writes() {
@@ -83,7 +85,9 @@ func (a *allocator) noteInst(uses []use, in *asm.Inst) []use {
 		}
 		u, v := use{value: o.reg, at: a.now}, a.value(o.reg)
 		if o.Role == asm.Tied {
-			u.tied = in.Regs[o.Tie]
+			u.heir, u.tied = in.Regs[o.Tie], true
+		} else if out := &a.operands[0]; out.Role == asm.Def && out.Class == o.Class && i < len(in.Form.Operands) && !tied {
+			u.heir = out.value
 		}
 		if v.hint == asm.NoReg {
 			v.hint = o.Fixed
@@ -151,14 +155,18 @@ func (a *allocator) noteEdge(uses []use, e asm.Edge) []use {
 }
 
 // distribute hands each value its uses, and passes each target back along the
-// chain of tied operands that leads to it.
+// chain of values that leads to it, each ending where the next begins.
 func (a *allocator) distribute(uses []use) {
 	for _, u := range slices.Backward(uses) {
 		v := a.value(u.value)
 		v.uses.to++
-		if u.tied.IsVirtual() && v.target == asm.NoReg {
-			v.target = a.value(u.tied).target
-			v.avoid |= a.value(u.tied).avoid
+		if !u.heir.IsVirtual() || v.target != asm.NoReg {
+			continue
+		}
+		if heir, last := a.value(u.heir), v.uses.to == 1; u.tied {
+			v.target, v.avoid = heir.target, v.avoid|heir.avoid
+		} else if last && !v.isConstant() && v.block == heir.block {
+			v.target = heir.target
 		}
 	}
 	next := int32(0)
