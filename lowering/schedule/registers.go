@@ -32,8 +32,9 @@ func (m *model) bestShape() tileShape {
 		if !m.canVectorize(vector) {
 			continue
 		}
-		for row := len(m.Loops) - 1; row >= None; row-- {
-			if row == None || row != vector && m.canUnroll(row) {
+		m.tryShapes(vector, None, &best)
+		for row := len(m.Loops) - 1; row >= 0; row-- {
+			if row != vector && m.canUnroll(row) {
 				m.tryShapes(vector, row, &best)
 			}
 		}
@@ -215,7 +216,7 @@ func (c *costing) cycles(shape tileShape) float64 {
 // tileCycles returns the time of one step of a tile, and the time to start and finish the tile.
 func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once float64) {
 	vectors := float64(ceilDiv(width, c.lanes))
-	var loads, distantLoads, outerLoads float64
+	var loads, distantLoads, outerLoads, shuffles float64
 	for _, a := range c.accesses {
 		cost := a.cost
 		if a.alongVector {
@@ -226,19 +227,22 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 		if a.alongRows && !a.transposed {
 			cost *= float64(rows)
 		}
-		if a.outer {
+		switch {
+		case a.outer:
 			outerLoads += cost
-		} else {
-			if loads += cost; a.distant {
-				distantLoads += cost
-			}
+		case a.cost > 1:
+			shuffles += cost // they compete with the arithmetic
+		case a.distant:
+			loads, distantLoads = loads+cost, distantLoads+cost
+		default:
+			loads += cost
 		}
 	}
-	arithmetic := float64(c.Work) * vectors * float64(rows) / float64(max(c.Group, 1))
+	arithmetic := float64(c.Work) * vectors * float64(rows) / float64(max(c.Group, 1)) + shuffles
 	loads /= float64(max(c.Group, 1))
 	step = max(arithmetic/arithmeticPorts, loads/loadPorts)
 	if !c.reduces {
-		return step + 1, 0
+		return step + 0.5, 0
 	}
 	if rowsReduce {
 		step = max(step, latency*float64(rows))
