@@ -34,6 +34,7 @@ var pipeline = []string{
 
 	// Carry the schedules out.
 	"pack-constants",
+	"share-nests",
 	"tile-caches",
 	"pack-operands",
 	"tile-registers",

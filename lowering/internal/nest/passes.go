@@ -28,6 +28,7 @@ var Passes = []*ir.Pass{
 	{Name: "fuse-rows", Summary: "Runs consecutive nests a few rows at a time, so that what they pass on stays in cache.", Run: fuseRows},
 	{Name: "choose-schedules", Summary: "Gives each nest its tile sizes, loop order and packing.", Run: chooseSchedules},
 	{Name: "pack-constants", Summary: "Lays constant operands out in the order in which they are read.", Run: eachScheduled(packConstants)},
+	{Name: "share-nests", Summary: "Moves nests that differ only in their buffers into one function.", Run: shareNests},
 	{Name: "tile-caches", Summary: "Tiles each nest for threads and caches.", Run: eachScheduled(tileCaches)},
 	{Name: "pack-operands", Summary: "Copies each block of a packed operand into the order in which it is read.", Run: eachScheduled(packOperands)},
 	{Name: "tile-registers", Summary: "Tiles each nest down to ops that fit in the registers.", Run: eachScheduled(tileRegisters)},

@@ -105,6 +105,8 @@ func (t *tile) value(v *ir.Value) *ir.Value {
 		*known = t.load(v.Index())
 	case v.Op().Def == linalg.Index:
 		*known = t.index(linalg.IndexLoop(v.Op()))
+	case t.varies(v) && t.batches(v.Op()):
+		t.applyBatch(v.Op())
 	default:
 		for i, result := range t.apply(v.Op(), t.varies(v)) {
 			*t.memo(v.Op().Result(i), false) = result
@@ -126,7 +128,7 @@ func (t *tile) index(loop int) *ir.Value {
 
 // runChecks runs the ops that have no results. They come before any value that they guard is asked for.
 func (t *tile) runChecks() {
-	for op := t.Body.First(); op.Next() != nil; op = op.Next() {
+	for op := t.Body.First(); t.checked && op.Next() != nil; op = op.Next() {
 		if len(op.Results()) == 0 {
 			t.apply(op, slices.ContainsFunc(op.Operands(), t.varies))
 		}

@@ -61,6 +61,7 @@ type tile struct {
 	linalg.Structured
 	b       *ir.Builder
 	indices *indexConstants
+	checked bool // the body has checks, which must run before what they guard
 	fuses   bool // a multiply and an add may become an FMA
 
 	vector int // the loop along the lanes, or none
@@ -69,6 +70,7 @@ type tile struct {
 	mask   *ir.Value // if the one chunk has a run-time length
 
 	extents []int64 // the steps of each loop; for the vector loop, its chunks
+	order   []int   // in which the loops are visited, outermost first
 	point   []int64
 	facts   ir.Table[*ir.Value, fact]
 	buffers []buffer // for each operand
@@ -145,9 +147,13 @@ func (t *tile) findDependences() {
 				f.loops |= 1 << loop
 			}
 		}
+		if i >= len(t.Inputs) && !t.IsParallel() {
+			f.loops |= accumulated
+		}
 	}
 	for op := range t.Body.Ops() {
 		var loops loopSet
+		t.checked = t.checked || len(op.Results()) == 0 && op.Next() != nil
 		if op.Def == linalg.Index {
 			loops = 1 << linalg.IndexLoop(op)
 		}
@@ -199,6 +205,9 @@ func (t *tile) emit() {
 	_, count := t.slot(results)
 	current := make([][]*ir.Value, count) // each output's value so far, for each result
 	alongReduction := t.vector != none && t.Reduction[t.vector]
+	if t.order = slices.Concat(reductions, parallel); alongReduction {
+		t.order = append(t.order, t.vector)
+	}
 	t.each(reductions, func() {
 		t.each(parallel, func() {
 			slot, _ := t.slot(results)

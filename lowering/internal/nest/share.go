@@ -1,0 +1,103 @@
+package nest
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/ir"
+)
+
+// shareNests moves nests that differ only in their buffers into one function, so that the
+// equal layers of a model are compiled once and share their place in the instruction cache:
+//
+//	nest(%a, %w1, %b); nest(%b, %w2, %c)   =>   call @nest(%a, %w1, %b); call @nest(%b, %w2, %c)
+//
+// It runs once the schedules are chosen and the constants packed, since nothing later asks where a buffer came from.
+func shareNests(module *ir.Op, _ ir.Options) error {
+	var classes [][]outline
+	byHash := map[uint64][]int{}
+	for _, op := range nestOps(module) {
+		if op.Parent().Def != fn.Func || op.Attr(scheduleAttr) == nil {
+			continue
+		}
+		o := outlineOf(op)
+		at := slices.IndexFunc(byHash[o.hash], func(class int) bool { return classes[class][0].matches(o) })
+		if at < 0 {
+			at, byHash[o.hash], classes = len(byHash[o.hash]), append(byHash[o.hash], len(classes)), append(classes, nil)
+		}
+		class := byHash[o.hash][at]
+		classes[class] = append(classes[class], o)
+	}
+	for _, class := range classes {
+		if len(class) < 2 {
+			continue
+		}
+		callee := class[0].emitFunction()
+		for _, o := range class {
+			fn.BuildCall(ir.Before(o.op), callee, o.arguments...)
+			o.op.Erase()
+		}
+	}
+	return nil
+}
+
+// outline is a nest with the values that it takes from outside, in the order of their first use.
+type outline struct {
+	op                   *ir.Op
+	arguments, constants []*ir.Value
+	hash                 uint64
+}
+
+func outlineOf(op *ir.Op) outline {
+	o := outline{op: op}
+	op.Walk(func(inner *ir.Op) {
+		for _, v := range inner.Operands() {
+			list := &o.arguments
+			if ir.ConstantOf(v) != nil {
+				list = &o.constants
+			}
+			if !op.Defines(v) && !slices.Contains(*list, v) {
+				*list = append(*list, v)
+			}
+		}
+		o.hash = o.hash*31 + uint64(len(inner.Name()))
+	})
+	for _, v := range o.arguments {
+		o.hash = o.hash*31 + ir.HashAttr(ir.Ints(v.Type().Shape()...))
+	}
+	return o
+}
+
+func (o outline) matches(other outline) bool {
+	if !slices.Equal(ir.TypesOf(o.arguments), ir.TypesOf(other.arguments)) ||
+		!slices.EqualFunc(o.constants, other.constants, func(x, y *ir.Value) bool { return ir.Equivalent(x.Op(), y.Op()) }) {
+		return false
+	}
+	// A check that fails reports the position of its own op.
+	if o.op.Find(func(op *ir.Op) bool { return op.Def == cf.Assert }) != nil {
+		return false
+	}
+	var m ir.Mapping
+	m.SetAll(o.arguments, other.arguments)
+	m.SetAll(o.constants, other.constants)
+	return m.Matches(o.op, other.op)
+}
+
+func (o outline) emitFunction() *ir.Op {
+	caller := o.op.Parent()
+	b := ir.Before(caller)
+	b.Loc = o.op.Loc
+	function := fn.BuildFunc(b, caller.FreshSymbol(caller.SymbolName()+"_nest"), ir.FuncType(ir.TypesOf(o.arguments), nil))
+	fn.SetPrivate(function)
+
+	var m ir.Mapping
+	m.SetAll(o.arguments, function.Body().Args())
+	inner := ir.AtEnd(function.Body(), o.op.Loc)
+	for _, constant := range o.constants {
+		inner.Clone(constant.Op(), &m)
+	}
+	inner.Clone(o.op, &m)
+	inner.Op(fn.Return)
+	return function
+}
