@@ -183,9 +183,11 @@ func (n *neonRules) vectorInteger(op *ir.Op, code machine.Opcode, k neonKind) as
 			}
 			return n.doImm(forms.vectorImm, k, amount, n.reg(a))
 		}
+		amounts := n.clampShifts(k, n.reg(b))
 		if code != machine.ShLI { // a shift by a negative amount goes right
-			return n.do(forms.vector, k, n.reg(a), n.do(arm64.VNEG, k, n.reg(b)))
+			amounts = n.do(arm64.VNEG, k, amounts)
 		}
+		return n.do(forms.vector, k, n.reg(a), amounts)
 	case machine.AndI, machine.OrI, machine.XOrI:
 		k = neon16B
 		if negated := negationOf(op.Result(0)); negated != nil {
@@ -196,6 +198,16 @@ func (n *neonRules) vectorInteger(op *ir.Op, code machine.Opcode, k neonKind) as
 		}
 	}
 	return n.do(forms.vector, k, n.reg(a), n.reg(b))
+}
+
+// clampShifts makes an amount that is out of range shift every bit out. The
+// result is unspecified then, but this is what the other targets give.
+func (n *neonRules) clampShifts(k neonKind, amounts asm.Reg) asm.Reg {
+	width := n.constant(k, int64(k.Bits))
+	if k.Bits == 32 {
+		return n.do(arm64.UMIN, k, amounts, width)
+	}
+	return n.do(arm64.BSL, neon16B, n.do(arm64.CMHI, k, amounts, width), width, amounts)
 }
 
 func (n *neonRules) dot(op *ir.Op, code machine.Opcode) asm.Reg {
