@@ -12,6 +12,8 @@ import (
 
 const (
 	cacheLine = 64
+	// mallocAlignment is what C's malloc gives on both architectures.
+	mallocAlignment = 16
 	// maxStackBuffer is the size of the largest alloca that gets a place in the frame.
 	maxStackBuffer = 16 << 10
 	// maxBufferBytes is more than any machine has, and far from overflowing.
@@ -65,9 +67,26 @@ func (c *converter) malloc(bytes sum) *ir.Value {
 	if !c.Object {
 		return c.service("malloc", ir.I64, c.compute(bytes))
 	}
-	block := c.service("malloc", ir.I64, c.compute(c.atLeast(bytes, 1)))
+	return c.nonNull(c.service("malloc", ir.I64, c.compute(c.atLeast(bytes, 1))))
+}
+
+func (c *converter) nonNull(block *ir.Value) *ir.Value {
 	c.failIf(c.compareWith(machine.EQ, block, 0), outOfMemory, "out of memory")
 	return block
+}
+
+// allocate returns the base for an alloc or a realloc. Generated code needs no alignment,
+// so more than malloc gives is asked for only if something else could tell.
+func (c *converter) allocate(op *ir.Op, bytes sum) sum {
+	switch align := op.IntAttr("alignment"); {
+	case !c.sharesAddresses:
+	case c.Object && align > mallocAlignment:
+		size := c.withConstant(machine.AndI, c.compute(bytes.plus(align)), -align)
+		return c.atom(c.nonNull(c.service("aligned_alloc", ir.I64, c.int64(align), size)))
+	case !c.Object && align > cacheLine:
+		refuse(op, "cannot be lowered to machine code: the JIT aligns a buffer to at most %d bytes", cacheLine)
+	}
+	return c.atom(c.malloc(bytes))
 }
 
 func (c *converter) free(block sum) { c.service("free", nil, c.compute(block)) }
@@ -75,7 +94,7 @@ func (c *converter) free(block sum) { c.service("free", nil, c.compute(block)) }
 // alloc converts memref.alloc.
 func (c *converter) alloc(op *ir.Op) *value {
 	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(0), op.Group(1))
-	d.base = c.atom(c.malloc(bytes))
+	d.base = c.allocate(op, bytes)
 	return c.described(d)
 }
 
@@ -86,7 +105,7 @@ func (c *converter) dealloc(op *ir.Op) { c.free(c.descriptorOf(op.Operand(0)).ba
 func (c *converter) realloc(op *ir.Op) *value {
 	old := c.descriptorOf(op.Operand(0))
 	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(1), nil)
-	d.base = c.atom(c.malloc(bytes))
+	d.base = c.allocate(op, bytes)
 	kept := c.atom(c.op(machine.MinSI, c.compute(old.sizes[0]), c.compute(d.sizes[0])))
 	c.copyRun(c.origin(old), d.base, kept, c.elementBytes(d.elem))
 	c.free(old.base)
@@ -99,7 +118,7 @@ func (c *converter) alloca(op *ir.Op) *value {
 	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(0), op.Group(1))
 	align := max(op.IntAttr("alignment"), wordBytes)
 	if bytes.isFixed() && bytes.constant <= maxStackBuffer && align <= cacheLine && !c.mayOutliveIteration(op) {
-		d.base = c.atom(c.stackSlot(bytes.constant, max(align, min(powerOfTwoAbove(bytes.constant), 16))))
+		d.base = c.atom(c.stackSlot(bytes.constant, max(align, min(powerOfTwoAbove(bytes.constant), mallocAlignment))))
 		return c.described(d)
 	}
 	align = max(align, cacheLine)

@@ -19,6 +19,7 @@ type emitter struct {
 	depths ir.Table[*ir.Value, int32]
 
 	valueSlab    slab[value]
+	operandSlab  slab[*value]
 	registerSlab slab[*ir.Value]
 	termSlab     slab[term]
 }
@@ -94,10 +95,14 @@ func (e *emitter) op(code machine.Opcode, operands ...*ir.Value) *ir.Value {
 
 // typed creates an op with the given result type.
 func (e *emitter) typed(code machine.Opcode, t *ir.Type, operands ...*ir.Value) *ir.Value {
-	if code >= machine.AddF && code <= machine.RoundEven {
-		return machine.Convert(e.b, code, t, operands...) // conversion never repeats float arithmetic
+	// The copy lets the caller's list stay on its stack.
+	create := func() *ir.Value {
+		return machine.Convert(e.b, code, t, append(e.registerSlab.take(len(operands))[:0], operands...)...)
 	}
-	return e.share(code, t, [2]uint64{}, operands, func() *ir.Value { return machine.Convert(e.b, code, t, operands...) })
+	if code >= machine.AddF && code <= machine.RoundEven {
+		return create() // conversion never repeats float arithmetic
+	}
+	return e.share(code, t, [2]uint64{}, operands, create)
 }
 
 // withConstant creates a binary op whose right operand is n in every lane.

@@ -15,7 +15,7 @@ const (
 
 // isServiceName reports whether the conversion may call an outside function of that name on its own.
 func isServiceName(name string) bool {
-	return strings.HasPrefix(name, "print") || slices.Contains([]string{"malloc", "free", "abort", pollService, parallelService}, name)
+	return strings.HasPrefix(name, "print") || slices.Contains([]string{"malloc", "aligned_alloc", "free", "abort", pollService, parallelService}, name)
 }
 
 // declare returns the declaration of an outside function.

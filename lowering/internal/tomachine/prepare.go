@@ -18,6 +18,8 @@ type survey struct {
 	maxRank int
 	// passedAround lists the functions that are used as values. Such a value is a position in the list.
 	passedAround []*ir.Op
+	// sharesAddresses says that the program or outside code can see where a buffer lies.
+	sharesAddresses bool
 	// expansions counts the Lower hooks that ran, to catch those that undo each other.
 	expansions int
 }
@@ -120,6 +122,11 @@ func (c *converter) inspect(function, op *ir.Op) {
 	case fn.Call:
 		callee, facts := fn.Callee(op), c.functions.At(function)
 		facts.callees, c.functions.At(callee).called = append(facts.callees, callee), true
+		if callee.Body() == nil && !isServiceName(callee.SymbolName()) {
+			c.sharesAddresses = c.sharesAddresses || slices.ContainsFunc(fn.Type(callee).Inputs(), (*ir.Type).IsMemRef)
+		}
+	case memref.ExtractAlignedPointerOp:
+		c.sharesAddresses = true
 	case memref.CastOp:
 		c.maxRank = max(c.maxRank, op.Operand(0).Type().Rank(), op.Result(0).Type().Rank())
 	case memref.ReshapeOp:

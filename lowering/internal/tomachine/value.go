@@ -149,7 +149,7 @@ func (c *converter) bindAll(sources []*ir.Value, values []*value) {
 }
 
 func (c *converter) operands(sources []*ir.Value) []*value {
-	values := make([]*value, len(sources))
+	values := c.operandSlab.take(len(sources))
 	for i, source := range sources {
 		values[i] = c.of(source)
 	}

@@ -48,6 +48,7 @@ int main(void) {
 
   int64_t *square, rows, columns;
   CHECK(fresh(3, &square, &rows, &columns, NULL) == 0 && rows == 3 && columns == 3 && square[4] == 3);
+  CHECK((uintptr_t)square % 4096 == 0);
   free(square);
   CHECK(fresh(INT64_C(1) << 32, &square, &rows, &columns, NULL) != 0); // the bytes wrap around to 0
 

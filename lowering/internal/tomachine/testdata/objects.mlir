@@ -40,7 +40,7 @@ func.func @reverse(%a: memref<?xf32> {kiln.tensor}, %n: index,
 }
 
 func.func @fresh(%n: index) -> memref<?x?xi64> {
-  %m = memref.alloc(%n, %n) : memref<?x?xi64>
+  %m = memref.alloc(%n, %n) {alignment = 4096} : memref<?x?xi64>
   %c1 = arith.constant 1 : index
   %x = arith.index_cast %n : index to i64
   memref.store %x, %m[%c1, %c1] : memref<?x?xi64>
