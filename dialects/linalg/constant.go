@@ -2,12 +2,14 @@ package linalg
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// TransposeConstant returns the constant whose dimension i is dimension dims[i] of the given one.
+// TransposeConstant returns the constant whose dimension i is dimension dims[i] of the given one,
+// whose elements have at most 64 bits.
 func TransposeConstant(constant *ir.DenseAttr, dims []int) *ir.DenseAttr {
 	from := constant.Type()
 	shape, strides, fromStrides := make([]int64, len(dims)), make([]int64, len(dims)), ir.RowMajorStrides(from.Shape())
@@ -34,7 +36,7 @@ func TransposeConstant(constant *ir.DenseAttr, dims []int) *ir.DenseAttr {
 		if row == column {
 			copy(to, source[:m.rows*size])
 		} else {
-			m.transpose(to, source, size)
+			transposers[size](m, to, source)
 		}
 	}
 	return ir.Dense(t, data)
@@ -43,32 +45,35 @@ func TransposeConstant(constant *ir.DenseAttr, dims []int) *ir.DenseAttr {
 // matrixCopy moves element (r, c) from c * fromStride + r to r * toStride + c.
 type matrixCopy struct{ rows, columns, toStride, fromStride int64 }
 
-// transposeBand is the number of source lines that a transposition reads side by side.
-// They all stay in the cache even if they fall into one of its sets.
-const transposeBand = 8
+// transposers holds the transposition for each size of element.
+var transposers = map[int64]func(m matrixCopy, to, from []byte){
+	1: transposeAs[[1]byte], 2: transposeAs[[2]byte], 4: transposeAs[[4]byte], 8: transposeAs[[8]byte],
+}
 
-// transposeBlock is the number of result lines that it fills together, so that those stay in the cache too.
-const transposeBlock = 256
-
-func (m matrixCopy) transpose(to, from []byte, size int64) {
-	step := m.fromStride * size
-	for top := int64(0); top < m.rows; top += transposeBlock {
-		for left := int64(0); left < m.columns; left += transposeBand {
-			width := min(transposeBand, m.columns-left) * size
-			for r := top; r < min(top+transposeBlock, m.rows); r++ {
-				gatherElements(to[(r*m.toStride+left)*size:][:width], from[left*step+r*size:], size, step)
+// transposeAs moves squares through a small buffer. Each cache line is then read or
+// written in one go, which matters when a stride maps all of a square's lines to one set.
+func transposeAs[Element any](m matrixCopy, toBytes, fromBytes []byte) {
+	const side = 32
+	var square [side][side]Element
+	to, from := elementsOf[Element](toBytes), elementsOf[Element](fromBytes)
+	for top := int64(0); top < m.rows; top += side {
+		for left := int64(0); left < m.columns; left += side {
+			height, width := min(side, m.rows-top), min(side, m.columns-left)
+			for c := range width {
+				copy(square[c][:height], from[(left+c)*m.fromStride+top:])
+			}
+			for r := range height {
+				line := to[(top+r)*m.toStride+left:][:width]
+				for c := range line {
+					line[c] = square[c%side][r%side]
+				}
 			}
 		}
 	}
 }
 
-// gatherElements fills to with the elements that lie step bytes apart.
-func gatherElements(to, from []byte, size, step int64) {
-	for at := int64(0); len(to) > 0; to, at = to[size:], at+step {
-		if size == 4 {
-			*(*[4]byte)(to) = [4]byte(from[at:])
-		} else {
-			copy(to[:size], from[at:])
-		}
-	}
+// elementsOf views bytes as arrays of bytes, which need no alignment.
+func elementsOf[Element any](data []byte) []Element {
+	var element Element
+	return unsafe.Slice((*Element)(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data))/unsafe.Sizeof(element))
 }

@@ -36,8 +36,8 @@ var scalarFunctions = [...]scalarFunction{
 	{"div_unsigned", 2, "", "arith.divui", ""},
 	{"max_signed", 2, "arith.maximumf", "arith.maxsi", "arith.maxsi"},
 	{"min_signed", 2, "arith.minimumf", "arith.minsi", "arith.minsi"},
-	{"max_unsigned", 2, "", "arith.maxui", "arith.maxui"},
-	{"min_unsigned", 2, "", "arith.minui", "arith.minui"},
+	{"max_unsigned", 2, "", "arith.maxui", ""},
+	{"min_unsigned", 2, "", "arith.minui", ""},
 	{"powf", 2, "math.powf", "", ""},
 	{"select", 3, "arith.select", "arith.select", "arith.select"},
 }

@@ -98,6 +98,10 @@ func compileAccess(c *interp.Compiler, op *ir.Op) interp.Step {
 	if a.Offsets != nil {
 		offsets = c.Slot(a.Offsets)
 	}
+	displaced := displacedInBox
+	if t := a.Base.Type(); t.IsMemRef() && t.Layout() == nil && t.Rank() > 1 && (len(shape) == 1 || a.Offsets != nil || a.Packed) {
+		displaced = displacedInRun
+	}
 	return compileMovement(c, op, a, a.PassThru, func(f *interp.Frame, memory *interp.Array, indices []int64, visit func(lane, position int64)) {
 		lane, packed := int64(-1), int64(0)
 		for point := range interp.Indices(shape) {
@@ -115,8 +119,17 @@ func compileAccess(c *interp.Compiler, op *ir.Op) interp.Step {
 	})
 }
 
-// displaced returns the position of the element at the indices, with a point added to the last of them.
-func displaced(memory *interp.Array, indices []int64, point ...int64) int64 {
+// displacedInRun is [displacedInBox] for one offset in a dense memref, where it may lead into another row.
+func displacedInRun(memory *interp.Array, indices []int64, offset ...int64) int64 {
+	element := dot(indices, memory.Strides) + offset[0]
+	if element < 0 || element >= memory.Len() {
+		interp.Failf("is out of bounds: element %d of a memref of %d", element, memory.Len())
+	}
+	return memory.Offset + element
+}
+
+// displacedInBox returns the position of the element at the indices, with a point added to the last of them.
+func displacedInBox(memory *interp.Array, indices []int64, point ...int64) int64 {
 	var room [ir.MaxRank]int64
 	moved := append(room[:0], indices...)
 	for i, offset := range point {

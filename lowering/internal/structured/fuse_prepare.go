@@ -37,9 +37,19 @@ func prepare(s linalg.Structured) {
 		s.Op.SetOperand(operand, tensor.EmptyLike(b, output))
 	}
 	list.commit()
+	hoistInvariants(s)
 }
 
-// uniformElement returns the value of every element of input i, if it is a scalar or a splat. Otherwise it returns nil.
+// hoistInvariants computes in front of the op what is the same in every iteration. If that is everything, the op is then a fill.
+func hoistInvariants(s linalg.Structured) {
+	for op := range s.Body.Ops() {
+		if len(op.Regions()) == 0 && op.IsSpeculatable() && !slices.ContainsFunc(op.Operands(), s.Op.Defines) {
+			op.MoveBefore(s.Op)
+		}
+	}
+}
+
+// uniformElement returns the value of every element of input i, if it is a scalar, a splat or a fill. Otherwise it returns nil.
 func uniformElement(b *ir.Builder, s linalg.Structured, i int) *ir.Value {
 	input := s.Inputs[i]
 	switch splat, constant := input.DefinedBy(tensor.SplatOp), ir.ScalarConstantOf(input); {
@@ -52,7 +62,7 @@ func uniformElement(b *ir.Builder, s linalg.Structured, i int) *ir.Value {
 	case constant != nil && ir.TypeOfAttr(constant) == input.Type().Elem():
 		return arith.BuildConstant(b, constant)
 	}
-	return nil
+	return filledWith(input)
 }
 
 // useUnitLoops replaces the subscript 0 in a dimension of size 1 by the loop at that place, if
