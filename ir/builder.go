@@ -86,21 +86,31 @@ func (b *Builder) Insert(op *Op) *Op {
 
 // Create makes an op and inserts it. It keeps none of the state's slices.
 func (b *Builder) Create(s State) *Op {
+	op := b.begin(s.Def, s.Operands, s.Segments, s.Regions, s.Successors)
+	op.takeAttrs(s.Attrs)
+	return b.finish(op, s.Types)
+}
+
+// begin and finish are the halves of [Builder.Create]. Go moves every slice of a [State] to the
+// heap once its Def is kept, so the builders that run most often call these instead.
+func (b *Builder) begin(def *OpDef, operands []*Value, segments []int32, regions []*Region, successors []*Block) *Op {
 	c := b.ctx
 	op := &c.ops.take(1)[0]
-	op.Def, op.Loc, op.ctx, op.id, op.opExtra = s.Def, b.Loc, c, c.numOps, noExtra
+	op.Def, op.Loc, op.ctx, op.id, op.opExtra = def, b.Loc, c, c.numOps, noExtra
 	c.numOps++
-	op.takeOperands(s.Operands)
-	op.takeAttrs(s.Attrs)
-	if s.Def.segmented || len(s.Regions)+len(s.Successors)+len(s.Def.Regions) > 0 {
-		op.takeExtra(s.Segments, s.Regions, s.Successors)
+	op.takeOperands(operands)
+	if def.segmented || len(regions)+len(successors)+len(def.Regions) > 0 {
+		op.takeExtra(segments, regions, successors)
 	}
-	if s.Types == nil {
-		var room [4]*Type
-		op.takeResults(op.inferTypes(room[:0]))
-	} else {
-		op.takeResults(s.Types)
+	return op
+}
+
+func (b *Builder) finish(op *Op, types []*Type) *Op {
+	var room [4]*Type
+	if types == nil {
+		types = op.inferTypes(room[:0])
 	}
+	op.takeResults(types)
 	if b.block != nil {
 		b.block.insert(op, b.before)
 	}
@@ -162,7 +172,7 @@ func (op *Op) inferTypes(types []*Type) []*Type {
 
 // Op creates an op from its operands alone. Its result types must follow from its definition.
 func (b *Builder) Op(def *OpDef, operands ...*Value) *Op {
-	return b.Create(State{Def: def, Operands: operands})
+	return b.finish(b.begin(def, operands, nil, nil, nil), nil)
 }
 
 // Value creates an op with one result, folds it if it can, and returns the outcome.
@@ -172,7 +182,7 @@ func (b *Builder) Value(def *OpDef, operands ...*Value) *Value {
 
 // Typed is [Builder.Value] for an op whose result type must be given.
 func (b *Builder) Typed(def *OpDef, t *Type, operands ...*Value) *Value {
-	return b.Fold(b.Create(State{Def: def, Operands: operands, Types: []*Type{t}}))
+	return b.Fold(b.finish(b.begin(def, operands, nil, nil, nil), []*Type{t}))
 }
 
 // Fold returns the result of an op that b just created, or, erasing the op, the simpler value that it equals.

@@ -85,16 +85,16 @@ func (b *Builder) Recreate(op *Op, operands []*Value, types []*Type) *Op {
 			types = append(types, v.typ)
 		}
 	}
-	s := State{Def: op.Def, Operands: operands, Segments: op.segments, Types: types, Successors: op.successors}
+	var regions []*Region
 	for range op.regions {
-		s.Regions = append(s.Regions, new(Region))
+		regions = append(regions, new(Region))
 	}
-	clone := b.Create(s)
+	clone := b.begin(op.Def, operands, op.segments, regions, op.successors)
 	clone.Loc, clone.attrs = op.Loc, op.attrs
 	if b.block != nil && b.block.symbols != nil && clone.SymbolName() != "" {
 		b.block.symbols = nil
 	}
-	return clone
+	return b.finish(clone, types)
 }
 
 // CloneRegion appends copies of from's blocks to the region to.

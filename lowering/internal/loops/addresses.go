@@ -62,7 +62,7 @@ func (a *addresser) visit(op *ir.Op) {
 
 func (a *addresser) visitLoop(l scf.ForOp, sums *summer) {
 	if l.IV().Type() == ir.I64 && !l.IsUnsigned() && isInnermost(l.Op) {
-		a.reduce(l, sums)
+		a.reduce(a.forwardStore(l, sums), sums)
 		return
 	}
 	a.visit(l.Op)

@@ -141,6 +141,15 @@ func (ps *polynomials) of(v *ir.Value) polynomial {
 	return p
 }
 
+// forget drops what is remembered of the results of the ops within root.
+func (ps *polynomials) forget(root *ir.Op) {
+	root.Walk(func(op *ir.Op) {
+		for _, v := range op.Results() {
+			ps.known.Set(v, nil)
+		}
+	})
+}
+
 func (ps *polynomials) expand(op *ir.Op) (p polynomial, ok bool) {
 	switch machine.Code(op) {
 	case machine.AddI:

@@ -75,6 +75,22 @@ func.func @loads(%m: i64, %o: i64, %n: i64) -> i32 {
   }
   return %b : i32
 }
+
+// The sum stays in a register, though the other load reads it too when %k is 2.
+// run @accumulate: 8xf32, 6
+// run @accumulate: 0xf32, 0
+func.func @accumulate(%m: i64, %n: i64) {
+  %c0 = machine.constant 0 : i64
+  %c4 = machine.constant 4 : i64
+  %end = machine.muli %n, %c4 : i64
+  scf.for %k = %c0 to %end step %c4 : i64 {
+    %x = machine.load %m[%k] : f32
+    %old = machine.load %m + 8 : f32
+    %new = machine.addf %old, %x : f32
+    machine.store %new, %m + 8 : f32
+  }
+  return
+}
 // -----
 // NEON has no index beside a displacement, so each row gets a pointer.
 // config: neon
