@@ -5,6 +5,7 @@ import (
 	"fmt"
 	gomath "math"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -17,7 +18,11 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
-var stride = flag.Uint64("stride", 100_003, "tests every f32 whose encoding is a multiple of this; 1 takes minutes for each function")
+var (
+	stride = flag.Uint64("stride", 100_003, "the step between the f32 encodings that are swept; 1 takes minutes for each function")
+	least  = flag.Float64("least", 0, "the least magnitude that is swept")
+	most   = flag.Float64("most", nan, "the greatest magnitude that is swept")
+)
 
 const mapSource = `
 func.func @f(%%x: memref<?xT>, %%y: memref<?xT>, %%out: memref<?xT>) {
@@ -30,14 +35,19 @@ func.func @f(%%x: memref<?xT>, %%y: memref<?xT>, %%out: memref<?xT>) {
   return
 }`
 
-// native compiles an op into a loop over slices, for this machine.
-func native[T float32 | float64](t testing.TB, def *ir.OpDef, typ *ir.Type, options ...kiln.Option) func(x, y, out []T) {
+// onHost asks for this machine's target by name, which rules out the interpreter.
+func onHost(t testing.TB) kiln.Option {
 	host := machine.Host()
 	if err := host.CheckHost(); err != nil {
 		t.Skip(err)
 	}
+	return kiln.WithTarget(kiln.Target(host.Name))
+}
+
+// native compiles an op into a loop over slices, for this machine.
+func native[T float32 | float64](t testing.TB, def *ir.OpDef, typ *ir.Type, options ...kiln.Option) func(x, y, out []T) {
 	source := fmt.Sprintf(mapSource, def.Name, strings.Join([]string{"%a", "%b"}[:len(def.Operands)], ", "))
-	module, err := kiln.Compile(strings.ReplaceAll(source, "T", typ.String()), append(options, kiln.WithTarget(kiln.Target(host.Name)), kiln.WithThreads(1))...)
+	module, err := kiln.Compile(strings.ReplaceAll(source, "T", typ.String()), append(options, onHost(t), kiln.WithThreads(1))...)
 	require.NoError(t, err)
 	t.Cleanup(func() { module.Close() })
 	f, err := module.Func("f")
@@ -102,9 +112,11 @@ func TestSweepOfF32(t *testing.T) {
 		t.Run(f.def.Name, func(t *testing.T) {
 			run, x, out := native[float32](t, f.def, ir.F32), make([]float32, 1<<14), make([]float32, 1<<14)
 			var worst, at float64
-			for bits := uint64(0); bits < 1<<32; {
-				for i := range x {
-					x[i], bits = gomath.Float32frombits(uint32(bits)), bits+*stride
+			first, last := ir.FloatToBits(ir.F32, *least), ir.FloatToBits(ir.F32, *most)
+			for bits := first; bits <= last; {
+				for i := 0; i < len(x); i, bits = i+2, bits+*stride {
+					x[i] = gomath.Float32frombits(uint32(min(bits, last)))
+					x[i+1] = -x[i]
 				}
 				run(x, x, out)
 				for i, got := range out {
@@ -133,4 +145,21 @@ func BenchmarkF32(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(x)), "ns/element")
 		})
 	}
+}
+
+func TestNarrowTypesAndOtherRanks(t *testing.T) {
+	source, err := os.ReadFile("testdata/shapes.mlir")
+	require.NoError(t, err)
+	output := func(option kiln.Option) string {
+		var text strings.Builder
+		module, err := kiln.Compile(string(source), option, kiln.WithOutput(&text))
+		require.NoError(t, err)
+		defer module.Close()
+		main, err := module.Func("main")
+		require.NoError(t, err)
+		_, err = main.Call()
+		require.NoError(t, err)
+		return text.String()
+	}
+	require.Equal(t, output(kiln.WithInterpreter()), output(onHost(t)))
 }
