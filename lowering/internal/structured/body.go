@@ -37,18 +37,27 @@ func isWidening(op *ir.Op) bool {
 	return false
 }
 
-// measure returns the number of ops in a body, and their cost.
-func measure(body *ir.Block) (ops, total int) {
-	for op := range body.Ops() {
-		ops, total = ops+1, total+cost(op)
+// bodyCost returns the cost of a body, but stops counting once that is no longer cheap.
+func bodyCost(body *ir.Block) (total int) {
+	for op := body.First(); op != nil && total <= cheapCost; op = op.Next() {
+		total += cost(op)
 	}
-	return ops, total
+	return total
+}
+
+func countOps(body *ir.Block) (n int) {
+	for range body.Ops() {
+		n++
+	}
+	return n
 }
 
 // bodyEffects returns what the body does to memory and to the world, apart from the op's operands.
 func bodyEffects(s linalg.Structured) (effects ir.Effect) {
 	for op := range s.Body.Ops() {
-		effects |= op.Effects()
+		if !op.Has(ir.Pure) || len(op.Regions()) > 0 {
+			effects |= op.Effects()
+		}
 	}
 	return effects
 }
@@ -134,13 +143,19 @@ func (l *operandList) canRemove(i int) bool {
 	return nest.Fits(l.Op, slices.Concat(l.Inputs[:i], l.Inputs[i+1:], l.Outputs))
 }
 
+// remove drops input i, which the body does not read.
+func (l *operandList) remove(i int) {
+	arg := l.Body.Arg(i)
+	l.Body.EraseArgs(func(v *ir.Value) bool { return v == arg })
+	l.Inputs, l.Maps = slices.Delete(l.Inputs, i, i+1), slices.Delete(l.Maps, i, i+1)
+}
+
 // commit drops the inputs that the body does not read, where it can, and updates the op.
 func (l *operandList) commit() {
 	before := slices.Clone(l.Op.Operands())
 	for i := len(l.Inputs) - 1; i >= 0; i-- {
-		if arg := l.Body.Arg(i); !arg.IsUsed() && l.canRemove(i) {
-			l.Body.EraseArgs(func(v *ir.Value) bool { return v == arg })
-			l.Inputs, l.Maps = slices.Delete(l.Inputs, i, i+1), slices.Delete(l.Maps, i, i+1)
+		if !l.Body.Arg(i).IsUsed() && l.canRemove(i) {
+			l.remove(i)
 		}
 	}
 	linalg.SetInputs(l.Op, l.Inputs, l.Maps)

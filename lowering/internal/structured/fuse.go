@@ -98,7 +98,7 @@ func absorbProducers(consumer linalg.Structured, onlyFree bool) {
 // only where each element is read once; and into several readers only if it is cheap and can go into all.
 func worthFusing(producer, consumer linalg.Structured, i int, onlyFree bool) (readers []*ir.Op) {
 	result := producer.Op.Result(0)
-	_, work := measure(producer.Body)
+	work := bodyCost(producer.Body)
 	if work == 0 {
 		// A contraction stays one, with two operands, even if all the elements of one are alike.
 		uniform := !slices.ContainsFunc(producer.Inputs, func(v *ir.Value) bool { return v.Type().IsTensor() })
@@ -157,14 +157,13 @@ func producerPoint(producer linalg.Structured, read *ir.AffineMap) *ir.AffineMap
 func canFuse(producer, consumer linalg.Structured) bool {
 	fused := linalg.Nest{Reduction: consumer.Reduction}
 	var operands []*ir.Value
-	ops, _ := measure(consumer.Body)
+	ops := countOps(consumer.Body)
 	for i, v := range consumer.Op.Operands() {
 		if v.Op() != producer.Op || i >= len(consumer.Inputs) {
 			operands, fused.Maps = append(operands, v), append(fused.Maps, consumer.Maps[i])
 			continue
 		}
-		more, _ := measure(producer.Body)
-		ops += more
+		ops += countOps(producer.Body)
 		for j, operand := range producer.Op.Operands() {
 			if producer.Body.Arg(j).IsUsed() {
 				operands, fused.Maps = append(operands, operand), append(fused.Maps, producer.Maps[j].Compose(producerPoint(producer, consumer.Maps[i])))
@@ -185,36 +184,34 @@ func fuse(producer linalg.Structured, generic *ir.Op) {
 		if input.Op() == producer.Op {
 			list.at = args[i].Index()
 			args[i].ReplaceUses(computeElement(list, producer, producerPoint(producer, consumer.Maps[i])))
+			list.remove(args[i].Index())
 		}
 	}
 	list.commit()
 }
 
-// computeElement copies the producer's body to the start of the consumer's, and returns what it yields.
-// An output that the producer reads is one more input to the consumer.
+// computeElement puts the producer's body at the start of the consumer's, and returns what it yields.
+// An output that the producer reads is one more input to the consumer. The last reader takes the body itself.
 func computeElement(consumer *operandList, producer linalg.Structured, point *ir.AffineMap) *ir.Value {
 	b := ir.AtStart(consumer.Body, consumer.Op.Loc)
-	var copies ir.Mapping
-	for i, arg := range producer.Body.Args() {
+	if producer.Op.Result(0).OnlyUse() == nil {
+		producer, _ = linalg.View(ir.Before(producer.Op).Clone(producer.Op, nil))
+		defer producer.Op.Erase()
+	}
+	elements := slices.Clone(producer.Body.Args())
+	for i, arg := range elements {
 		if arg.IsUsed() {
-			copies.Set(arg, consumer.element(producer.Op.Operand(i), producer.Maps[i].Compose(point)))
+			elements[i] = consumer.element(producer.Op.Operand(i), producer.Maps[i].Compose(point))
 		}
 	}
-	indices := producer.IndexOps()
-	for op := producer.Body.First(); op != producer.Body.Last(); op = op.Next() {
-		b.Clone(op, &copies)
-	}
-	for _, index := range indices {
-		copied, subscript := copies.Value(index.Result(0)).Op(), point.Results[linalg.IndexLoop(index)]
-		b, loops := ir.Before(copied), make([]ir.Size, point.Dims)
-		for loop := range loops {
-			if subscript.Uses(ir.AffineDim, loop) {
-				loops[loop].Value = linalg.BuildIndex(b, loop)
+	replaceIndices(producer, func(b *ir.Builder, loop int) *ir.Value {
+		indices := make([]ir.Size, point.Dims)
+		for d := range indices {
+			if point.Results[loop].Uses(ir.AffineDim, d) {
+				indices[d].Value = linalg.BuildIndex(b, d)
 			}
 		}
-		value := affine.Value(b, affine.BuildApply(b, subscript, loops...))
-		copies.Set(index.Result(0), value)
-		copied.ReplaceWith(value)
-	}
-	return copies.Value(producer.Yielded()[0])
+		return affine.Value(b, affine.BuildApply(b, point.Results[loop], indices...))
+	})
+	return b.Inline(producer.Body, elements...)[0]
 }

@@ -140,7 +140,7 @@ func buildPart(s *operandList, part *ir.Value, loops []int) *ir.Value {
 // foldConstantOp replaces a small elementwise op on constants by its result.
 func foldConstantOp(s linalg.Structured) {
 	// An op that only moves, widens or broadcasts its inputs is better off in its reader than spelled out.
-	if _, work := measure(s.Body); work == 0 {
+	if bodyCost(s.Body) == 0 {
 		return
 	}
 	for i := range s.Inputs {
