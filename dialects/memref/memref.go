@@ -83,6 +83,12 @@ func IsStrided(t *ir.Type) bool {
 	return ok
 }
 
+// isIdentity reports whether t has no layout, or the one that MLIR takes for the same: strided<[1]>.
+func isIdentity(t *ir.Type) bool {
+	layout, isStrided := t.Layout().(ir.StridedAttr)
+	return t.Layout() == nil || isStrided && layout.Offset == 0 && len(layout.Strides) == 1 && layout.Strides[0] == 1
+}
+
 // stridesOf returns the strides and offset of a strided memref as MLIR infers
 // them: the dimensions before an empty one have dynamic strides.
 func stridesOf(t *ir.Type) (strides []int64, offset int64) {

@@ -40,7 +40,7 @@ func foldRegrouping(op *ir.Op) ir.Folded {
 
 // ExpandedType returns the type that expanding a memref of type t to the given shape has.
 func ExpandedType(t *ir.Type, groups Reassociation, shape []int64) *ir.Type {
-	if t.Layout() == nil {
+	if isIdentity(t) {
 		return t.WithShape(shape...)
 	}
 	collapsed, offset := stridesOf(t)
@@ -58,7 +58,7 @@ func ExpandedType(t *ir.Type, groups Reassociation, shape []int64) *ir.Type {
 // shows that the elements of a group are not evenly spaced. Certain says that t shows that they are.
 func CollapsedType(t *ir.Type, groups Reassociation) (collapsed *ir.Type, certain bool) {
 	shape := groups.Collapse(t.Shape())
-	if t.Layout() == nil {
+	if isIdentity(t) {
 		return t.WithShape(shape...), true
 	}
 	expanded, offset := stridesOf(t)
@@ -108,7 +108,7 @@ func verifyCollapse(op *ir.Op) error {
 func verifyReshape(op *ir.Op) error {
 	source, shape, result := op.Operand(0).Type(), op.Operand(1).Type(), op.Result(0).Type()
 	switch {
-	case source.Layout() != nil || result.Layout() != nil:
+	case !isIdentity(source) || !isIdentity(result):
 		return op.Errorf("needs memrefs without a layout, but turns %s into %s", source, result)
 	case shape.Rank() != 1 || !shape.Elem().IsIntOrIndex():
 		return op.Errorf("needs a shape of rank 1 that holds integers, but has %s", shape)

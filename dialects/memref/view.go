@@ -30,10 +30,10 @@ func defineViews() {
 
 func verifyView(op *ir.Op) error {
 	source, result := op.Operand(0).Type(), op.Result(0).Type()
-	if source.Elem() != ir.I8 || source.Rank() != 1 || source.Layout() != nil {
+	if source.Elem() != ir.I8 || source.Rank() != 1 || !isIdentity(source) {
 		return op.Errorf("needs a dense source of rank 1 with elements of type i8, but has %s", source)
 	}
-	if result.Layout() != nil {
+	if !isIdentity(result) {
 		return op.Errorf("needs a result without a layout, but has %s", result)
 	}
 	if err := verifyDynamicSizes(op, op.Group(2)); err != nil {

@@ -40,6 +40,8 @@ func.func @layouts(%m: memref<4x5x6xf32>, %d: memref<?x?xf32>, %e: memref<3x0x2x
   %first = memref.subview %m[0, 0, 0] [1, 1, 6] [1, 1, 1] : memref<4x5x6xf32> to memref<1x6xf32, strided<[30, 1]>>
   %second = memref.subview %m[0, 0, 0] [1, 1, 6] [1, 1, 1] : memref<4x5x6xf32> to memref<1x6xf32, strided<[6, 1]>>
   %corner = memref.subview %d[0, 2] [%i, 2] [1, 1] : memref<?x?xf32> to memref<?x2xf32, strided<[?, 1], offset: 2>>
+  %row = memref.subview %m[0, 0, 0] [1, 1, 6] [1, 1, 1] : memref<4x5x6xf32> to memref<6xf32, strided<[1]>>
+  %dense = memref.expand_shape %row [[0, 1]] output_shape [2, 3] : memref<6xf32, strided<[1]>> into memref<2x3xf32>
   %empty = memref.subview %e[1, %i, 0] [2, 0, 2] [1, 1, 1] : memref<3x0x2xf32> to memref<2x0x2xf32, strided<[?, 2, 1], offset: ?>>
   return
 }

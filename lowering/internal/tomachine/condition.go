@@ -33,7 +33,11 @@ func (c *converter) conditions(v *value, elem *ir.Type) []*ir.Value {
 	if v.count != nil {
 		t, count := c.registersFor(elem, v.n)
 		return c.build(ir.I1, v.n, anyBits, count, func(i int) *ir.Value {
-			return c.typed(machine.MaskFromCount, machine.ConditionType(t), c.withConstant(machine.SubI, v.count, int64(i*lanesOf(t))))
+			left := v.count
+			if i > 0 { // a very negative count would wrap around
+				left = c.withConstant(machine.SubI, c.withConstant(machine.MaxSI, left, 0), int64(i*lanesOf(t)))
+			}
+			return c.typed(machine.MaskFromCount, machine.ConditionType(t), left)
 		}).regs
 	}
 	if v = c.numbers(v); v.upper == anyBits {
@@ -136,9 +140,5 @@ func (c *converter) selectValues(condition, x, y *value) *value {
 
 // createMask converts vector.create_mask.
 func (c *converter) createMask(op *ir.Op) *value {
-	count, n := c.indexOf(op.Operand(0)), length(op.Result(0).Type())
-	if n > c.lanesFor(ir.I64, n) {
-		count = c.atLeast(count, 0) // so that counting down for the later registers cannot wrap around
-	}
-	return c.new(value{elem: ir.I1, n: n, count: c.compute(count)})
+	return c.new(value{elem: ir.I1, n: length(op.Result(0).Type()), count: c.register(c.of(op.Operand(0)))})
 }
