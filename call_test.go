@@ -278,6 +278,8 @@ const endless = `func.func @f(%flag: memref<i32>) {
     %go = arith.cmpi ne, %x, %one : i32
     scf.condition(%go)
   } do {
+    %two = arith.addi %one, %one : i32
+    memref.store %two, %flag[] : memref<i32>
     scf.yield
   }
   return

@@ -1,6 +1,8 @@
 package kiln
 
 import (
+	"bytes"
+	"cmp"
 	"io"
 
 	"github.com/kiln/kiln/dialects/machine"
@@ -62,16 +64,15 @@ func (o *Object) WriteHeader(w io.Writer) (err error) {
 	return o.library.WriteHeader(w)
 }
 
-// WriteGoStubs writes a Go file of the named package that calls the functions,
-// and [Object.WriteGoAssembly] writes its assembly. With the object beside them
-// as a .syso file, they need neither cgo nor this module.
-func (o *Object) WriteGoStubs(w io.Writer, packageName string) (err error) {
+// GoFiles returns the contents of a .syso, a .go and a .s file. Together in the
+// folder of the named package, they let it call the functions on Linux, with
+// neither cgo nor this module.
+func (o *Object) GoFiles(packageName string) (syso, stubs, assembly []byte, err error) {
 	defer catchFault(&err)
-	return o.library.WriteGo(w, packageName)
-}
-
-// WriteGoAssembly writes the .s file that belongs with [Object.WriteGoStubs].
-func (o *Object) WriteGoAssembly(w io.Writer) (err error) {
-	defer catchFault(&err)
-	return o.library.WriteGoAssembly(w)
+	var files [3]bytes.Buffer
+	err = cmp.Or(o.library.WriteGoObject(&files[0]), o.library.WriteGo(&files[1], packageName), o.library.WriteGoAssembly(&files[2]))
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return files[0].Bytes(), files[1].Bytes(), files[2].Bytes(), nil
 }

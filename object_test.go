@@ -2,6 +2,7 @@ package kiln_test
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"go/format"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,7 +57,9 @@ func (c toolchain) run(command string) string {
 	if _, err := exec.LookPath(words[0]); err != nil && !strings.HasPrefix(words[0], "./") {
 		c.Skip(words[0], "is not installed")
 	}
-	cmd := exec.Command(words[0], words[1:]...)
+	ctx, cancel := context.WithTimeout(c.Context(), 3*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Env = c.dir, env
 	out, err := cmd.CombinedOutput()
 	require.NoError(c, err, "%s\n%s", command, out)
@@ -122,7 +126,6 @@ func.func @a.b(%ok: i1) {
   return
 }
 func.func @a_b() { return }
-func.func @a_b_workspace_size() { return }
 func.func @class() { return }
 func.func @main() { return }
 func.func @int32_t() { return }
@@ -209,9 +212,11 @@ func TestExampleInGo(t *testing.T) {
 	eachToolchain(t, func(c toolchain) {
 		object := c.build(c.copyExample("aot", "kernels/scores.mlir") + manyArguments)
 		base := "kernels/scores_linux_" + c.goarch
-		c.write(base+".syso", object.WriteELF)
-		c.write(base+".s", object.WriteGoAssembly)
-		stubs := c.write(base+".go", func(w io.Writer) error { return object.WriteGoStubs(w, "kernels") })
+		syso, stubs, assembly, err := object.GoFiles("kernels")
+		require.NoError(c, err)
+		c.writeText(base+".syso", string(syso))
+		c.writeText(base+".go", string(stubs))
+		c.writeText(base+".s", string(assembly))
 		formatted, err := format.Source(stubs)
 		require.NoError(c, err)
 		assert.Equal(c, string(formatted), string(stubs))
@@ -237,6 +242,7 @@ func TestGoStubRefusals(t *testing.T) {
 	} {
 		object, err := kiln.Build(source, kiln.WithTarget(kiln.AVX2))
 		require.NoError(t, err)
-		assert.ErrorContains(t, object.WriteGoStubs(io.Discard, "p"), want)
+		_, _, _, err = object.GoFiles("p")
+		assert.ErrorContains(t, err, want)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"os"
 	"strings"
 
@@ -49,6 +48,8 @@ func (b *builder) run(_ *cobra.Command, paths []string) error {
 		return usagef("say where to write with -o FILE, or -o - for standard output")
 	case b.goPackage != "" && (b.assembly || !strings.HasSuffix(b.output, sysoSuffix)):
 		return usagef("--go needs an object whose name ends in %s, which is what Go's linker looks for", sysoSuffix)
+	case b.goPackage == "" && strings.HasSuffix(b.output, sysoSuffix):
+		return usagef("a %s file needs --go PACKAGE, since Go's linker mislinks an ordinary object", sysoSuffix)
 	case b.output == b.header:
 		return usagef("-o and --header name the same file")
 	case b.output == standardStream && !b.assembly && isTerminal(os.Stdout):
@@ -69,10 +70,14 @@ func (b *builder) run(_ *cobra.Command, paths []string) error {
 	if b.header != "" {
 		files = append(files, atomicfile.File{Path: b.header, Write: object.WriteHeader})
 	}
-	if base := strings.TrimSuffix(b.output, sysoSuffix); b.goPackage != "" {
-		files = append(files,
-			atomicfile.File{Path: base + ".go", Write: func(w io.Writer) error { return object.WriteGoStubs(w, b.goPackage) }},
-			atomicfile.File{Path: base + ".s", Write: object.WriteGoAssembly})
+	if b.goPackage != "" {
+		syso, stubs, assembly, err := object.GoFiles(b.goPackage)
+		if err != nil {
+			return err
+		}
+		base := strings.TrimSuffix(b.output, sysoSuffix)
+		files[0] = fileOf(b.output, syso)
+		files = append(files, fileOf(base+".go", stubs), fileOf(base+".s", assembly))
 	}
 	return writeFiles(files...)
 }

@@ -45,6 +45,13 @@ func readSource(path string) (ir.Source, error) {
 	return ir.Source{Name: path, Text: unsafe.String(unsafe.SliceData(data), len(data))}, err
 }
 
+func fileOf(path string, data []byte) atomicfile.File {
+	return atomicfile.File{Path: path, Write: func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}}
+}
+
 // writeFiles writes the named files all or not at all, and then any that go to standard output.
 func writeFiles(files ...atomicfile.File) error {
 	var named, printed []atomicfile.File

@@ -13,7 +13,6 @@ import (
 	"github.com/kiln/kiln/dialects"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/frontend"
-	"github.com/kiln/kiln/internal/atomicfile"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
 )
@@ -88,10 +87,7 @@ func (o *optimizer) run(_ *cobra.Command, args []string) error {
 	if err = errors.Join(failures...); err != nil && (len(parts) == 1 || o.output != standardStream) {
 		return err
 	}
-	return errors.Join(err, writeFiles(atomicfile.File{Path: o.output, Write: func(w io.Writer) error {
-		_, err := w.Write(text)
-		return err
-	}}))
+	return errors.Join(err, writeFiles(fileOf(o.output, text)))
 }
 
 // transform appends the IR of one program, after the passes, to text.

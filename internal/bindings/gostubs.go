@@ -8,7 +8,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/dialects/machine"
 )
 
@@ -30,11 +29,6 @@ func (l *Library) goFileStart() *bytes.Buffer {
 func (l *Library) WriteGo(w io.Writer, packageName string) error {
 	if !token.IsIdentifier(packageName) {
 		return fmt.Errorf("%q cannot be the name of a Go package", packageName)
-	}
-	for _, s := range l.Code.Symbols {
-		if s.Section == asm.Outside {
-			return fmt.Errorf("the program calls the C function %s, which Go stubs cannot provide", s.Name)
-		}
 	}
 	out, names := l.goFileStart(), namer{}
 	fmt.Fprintf(out, "package %s\n\n%s", packageName, goRuntime)
@@ -81,7 +75,7 @@ func (l *Library) WriteGoAssembly(w io.Writer) error {
 	}
 	out.WriteString("\n// Each function, and then the one that sizes its workspace.\n")
 	for i, entry := range l.program.Entries {
-		for j, f := range entry.C[:2] {
+		for j, f := range entry.C[:min(2, len(entry.C))] {
 			fmt.Fprintf(out, "DATA functions<>+%d(SB)/8, $%s(SB)\n", 8*(2*i+j), f.Name)
 		}
 	}
