@@ -14,12 +14,12 @@ var (
 	SubI = integer("subi", "Subtracts integers, wrapping around.", overflow, 0, signed(func(a, b int64) int64 { return a - b }))
 	MulI = integer("muli", "Multiplies integers, wrapping around.", overflow, regroups, signed(func(a, b int64) int64 { return a * b }))
 
-	DivSI      = integer("divsi", "Divides signed integers, rounding toward zero.", exact, divides, signed(func(a, b int64) int64 { return a / nonzero(b) }))
+	DivSI      = integer("divsi", "Divides signed integers, rounding toward zero.", exact, divides, signedDivision(func(a, b int64) int64 { return a / b }))
 	DivUI      = integer("divui", "Divides unsigned integers, rounding down.", exact, divides, unsigned(func(a, b uint64) uint64 { return a / nonzero(b) }))
-	CeilDivSI  = integer("ceildivsi", "Divides signed integers, rounding up.", noFlags, divides, signed(ceilDiv))
+	CeilDivSI  = integer("ceildivsi", "Divides signed integers, rounding up.", noFlags, divides, signedDivision(ceilDiv))
 	CeilDivUI  = integer("ceildivui", "Divides unsigned integers, rounding up.", noFlags, divides, unsigned(func(a, b uint64) uint64 { return a/nonzero(b) + min(a%b, 1) }))
-	FloorDivSI = integer("floordivsi", "Divides signed integers, rounding down.", noFlags, divides, signed(floorDiv))
-	RemSI      = integer("remsi", "The remainder of divsi, with the sign of the dividend.", noFlags, divides, signed(func(a, b int64) int64 { return a % nonzero(b) }))
+	FloorDivSI = integer("floordivsi", "Divides signed integers, rounding down.", noFlags, divides, signedDivision(floorDiv))
+	RemSI      = integer("remsi", "The remainder of divsi, with the sign of the dividend.", noFlags, divides, signedDivision(func(a, b int64) int64 { return a % b }))
 	RemUI      = integer("remui", "The remainder of divui.", noFlags, divides, unsigned(func(a, b uint64) uint64 { return a % nonzero(b) }))
 
 	AndI = integer("andi", "Bitwise and.", noFlags, regroups, signed(func(a, b int64) int64 { return a & b }))
@@ -61,15 +61,28 @@ func nonzero[T int64 | uint64](divisor T) T {
 	return divisor
 }
 
+// signedDivision fails where native code's checks do: on a zero divisor, and on a quotient that does not fit.
+func signedDivision(f func(a, b int64) int64) scalar.Meaning {
+	return func(op *ir.Op) interp.Kernel {
+		least := int64(-1) << (scalar.In(op).Bits() - 1)
+		return signed(func(a, b int64) int64 {
+			if a == least && b == -1 {
+				interp.Failf("fails: integer division overflows")
+			}
+			return f(a, nonzero(b))
+		})(op)
+	}
+}
+
 func floorDiv(a, b int64) int64 {
-	if a%nonzero(b) != 0 && a^b < 0 {
+	if a%b != 0 && a^b < 0 {
 		return a/b - 1
 	}
 	return a / b
 }
 
 func ceilDiv(a, b int64) int64 {
-	if a%nonzero(b) != 0 && a^b >= 0 {
+	if a%b != 0 && a^b >= 0 {
 		return a/b + 1
 	}
 	return a / b

@@ -44,6 +44,7 @@ func run(ctx context.Context, t *testing.T, body string) (string, error) {
 func TestFaultsNameTheOpAndTheCause(t *testing.T) {
 	for want, body := range map[string]string{
 		"'arith.divui' fails: integer division by zero":  `%q = arith.divui %c1, %c0 : index`,
+		"integer division overflows":                     `%min = arith.constant -128 : i8 %m = arith.constant -1 : i8 %q = arith.remsi %min, %m : i8`,
 		"'tensor.extract' is out of bounds: index 3":     `%x = tensor.extract %t[%c3] : tensor<2xi32>`,
 		"'cf.assert' failed: no":                         `%false = arith.constant false cf.assert %false, "no"`,
 		"'func.call' exceeds the recursion limit":        `call @main() : () -> ()`,
