@@ -174,11 +174,30 @@ func (l link) bytes(o operand, still []int) float64 {
 	return bytes
 }
 
-// shared returns the core's input that every row reads all of, if it is a matrix: the weights, or attention's keys.
+// multiplies reports whether the nest is a product of matrices: a reduction of two inputs that are each read many times.
+func (n *nest) multiplies() bool {
+	core, reused := n.stages[n.core], 0
+	for i, o := range core.operands[:core.inputs] {
+		var parallel, reductions int
+		for loop := range n.sizes {
+			if o.index.UsesDim(loop) && loop < n.parallel() {
+				parallel++
+			} else if o.index.UsesDim(loop) {
+				reductions++
+			}
+		}
+		if core.touches(i) && reductions > 0 && parallel > 0 && parallel < n.parallel() {
+			reused++
+		}
+	}
+	return reused >= 2
+}
+
+// shared returns the input of a matrix product that every row reads all of: the weights, or attention's keys.
 func (l link) shared() (operand, bool) {
 	core, inner := l.stages[l.core], l.rows[len(l.rows)-1]
 	for i, o := range core.operands[:core.inputs] {
-		if core.touches(i) && l.reduces() && !o.index.UsesDim(inner) && l.parallel() > len(l.rows) {
+		if core.touches(i) && !o.index.UsesDim(inner) && l.multiplies() {
 			return o, true
 		}
 	}
@@ -188,6 +207,9 @@ func (l link) shared() (operand, bool) {
 // losesReuse reports whether the link is a matmul that reads more again for each block of rows than fusion saves it.
 // Weights that serve all rows are better kept in cache by the matmul's own blocks.
 func (l link) losesReuse() bool {
+	if l.multiplies() && len(l.rows) == l.parallel() {
+		return true
+	}
 	matrix, ok := l.shared()
 	if !ok || len(l.rows) > 1 && matrix.index.UsesDim(l.rows[0]) {
 		return false
