@@ -1,6 +1,5 @@
 func.func @creation(%n: index, %x: f32, %t: tensor<?x4xf32>) {
   %0 = tensor.empty(%n) : tensor<?x4xf32>
-  %1 = tensor.empty_like %t : tensor<?x4xf32>
   %2 = tensor.splat %x[%n] : tensor<2x?xf32>
   %3 = tensor.splat %x : tensor<2xf32>
   %4 = tensor.from_elements %x, %x : tensor<1x2xf32>

@@ -70,11 +70,16 @@ func (a *analysis) visitLoop(op *ir.Op, c lifetime.Carried) {
 	if c.Yield != nil && a.err == nil {
 		a.visitNextIteration(c)
 	}
-	for i, result := range c.Results {
-		if a.owners.Get(c.Args[i]) {
+	// The results come last: a write within the loop changes them only by way of another iteration.
+	twins := c.Args
+	if op.Def == scf.While {
+		twins = op.Region(1).Entry().Args()
+	}
+	for i, result := range op.Results() {
+		if a.owners.Get(twins[i]) {
 			a.defineOwner(result)
-		} else if isTensor(result) {
-			a.define(result, a.tensors.Get(c.Args[i]))
+		} else if isTensor(result) && a.err == nil {
+			a.define(result, a.tensors.Get(twins[i]))
 		}
 	}
 }
@@ -121,9 +126,9 @@ func (a *analysis) relocate(use *ir.Use, dest *ir.Value, reason string) {
 
 func (a *analysis) visitCondition(while *ir.Op) {
 	condition := while.Body().Last()
-	for i, result := range while.Results() {
-		if isTensor(result) {
-			a.merge(while, []*ir.Use{condition.Use(i + 1)}, while.Region(1).Entry().Arg(i), result)
+	for i, arg := range while.Region(1).Entry().Args() {
+		if isTensor(arg) {
+			a.merge(while, []*ir.Use{condition.Use(i + 1)}, arg)
 		}
 	}
 }
@@ -138,16 +143,14 @@ func (a *analysis) visitChoice(op *ir.Op) {
 	}
 }
 
-// merge locates the receivers of operands, of which one leaves a region of op.
-func (a *analysis) merge(op *ir.Op, uses []*ir.Use, receivers ...*ir.Value) {
+// merge locates the receiver of whichever of the operands leaves a region of op.
+func (a *analysis) merge(op *ir.Op, uses []*ir.Use, receiver *ir.Value) {
 	local := slices.DeleteFunc(slices.Clone(uses), func(use *ir.Use) bool { return a.classOf(use.Value()).newest <= a.time.Of(op).Start })
 	if len(uses) == 0 || len(local) > 0 && !a.gatherOutside(op, local) {
 		for _, use := range uses {
 			a.handOver(use)
 		}
-		for _, v := range receivers {
-			a.defineOwner(v)
-		}
+		a.defineOwner(receiver)
 		return
 	}
 	l := a.tensors.Get(uses[0].Value())
@@ -158,9 +161,7 @@ func (a *analysis) merge(op *ir.Op, uses []*ir.Use, receivers ...*ir.Value) {
 		}
 		l.class, l.buffer = l.class.union(other.class), joinTypes(l.buffer, other.buffer)
 	}
-	for _, v := range receivers {
-		a.define(v, l)
-	}
+	a.define(receiver, l)
 }
 
 // gatherOutside relocates the operands to one new buffer in front of op, if their shape is known there.

@@ -1,10 +1,7 @@
 package bufferize
 
 import (
-	"slices"
-
 	"github.com/kiln/kiln/dialects/bufferization"
-	"github.com/kiln/kiln/dialects/cf"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
@@ -45,15 +42,15 @@ func (t transfer) elide() bool {
 	if !t.exclusive || temporary == nil || temporary.Block() != t.op.Block() || ir.Root(dest) == temporary.Result(0) {
 		return false
 	}
-	e := elision{transfer: t, temporary: temporary, budget: elisionBudget}
-	replacement := e.replacementType()
-	if replacement == nil || !e.traceSource(temporary.Result(0), replacement) || !e.destinationIsQuiet() || !e.planHoisting() {
+	e := elision{transfer: t, temporary: temporary, first: t.op, last: t.op, budget: elisionBudget}
+	inverse := invert(source, temporary)
+	if t := inverse.typeOf(dest.Type()); t == nil || !e.traceSource(temporary.Result(0), t) || !e.destinationIsQuiet() || !e.planHoisting() {
 		return false
 	}
 	for _, op := range e.hoisted {
 		op.MoveBefore(temporary)
 	}
-	temporary.ReplaceWith(e.replacement(ir.Before(temporary)))
+	temporary.ReplaceWith(inverse.apply(dest))
 	for _, r := range e.views {
 		r.view.SetType(r.t)
 	}
@@ -97,64 +94,6 @@ func wholeAllocation(v *ir.Value) *ir.Op {
 	return nil
 }
 
-func (e *elision) isReshaped() bool { return uncast(e.op.Operand(0)) != e.temporary.Result(0) }
-
-// replacementType returns the type of the destination in the temporary's shape, or nil if it cannot have that shape.
-func (e *elision) replacementType() *ir.Type {
-	dest, t := e.op.Operand(1).Type(), e.temporary.Result(0).Type()
-	switch {
-	case !memref.IsStrided(dest) || dest.Space() != nil:
-		return nil
-	case !e.isReshaped():
-		if !ir.CompatibleSizes(dest.Shape(), t.Shape()) {
-			return nil
-		}
-		return castType(dest, t)
-	}
-	flat, certain := memref.CollapsedType(dest, oneGroup(dest.Rank()))
-	if !certain || dest.Rank() == 0 || t.Rank() == 0 || !ir.CompatibleSizes(flat.Shape(), []int64{t.NumElements()}) {
-		return nil
-	}
-	return memref.ExpandedType(castType(flat, t.WithShape(t.NumElements())), oneGroup(t.Rank()), t.Shape())
-}
-
-// replacement returns the destination as the [elision.replacementType].
-func (e *elision) replacement(b *ir.Builder) *ir.Value {
-	dest, t := e.op.Operand(1), e.temporary.Result(0).Type()
-	if !e.isReshaped() {
-		return memref.Cast(b, dest, castType(dest.Type(), t))
-	}
-	flat := memref.CollapseShape(b, dest, oneGroup(dest.Type().Rank()))
-	flat = memref.Cast(b, flat, castType(flat.Type(), t.WithShape(t.NumElements())))
-	return memref.ExpandShape(b, flat, oneGroup(t.Rank()), ir.JoinSizes(t.Shape(), e.temporary.Operands()))
-}
-
-func oneGroup(rank int) memref.Reassociation {
-	group := make([]int64, rank)
-	for d := range group {
-		group[d] = int64(d)
-	}
-	return memref.Reassociation{group}
-}
-
-// viewType returns the type that a view has once its source has the type t, or nil if it cannot be taken.
-func viewType(view *ir.Op, t *ir.Type) *ir.Type {
-	old := view.Result(0).Type()
-	switch {
-	case t == view.Operand(0).Type():
-		return old
-	case view.Def == memref.SubViewOp:
-		return memref.SubViewType(t, memref.SliceOf(view), memref.DroppedDims(view))
-	case view.Def == memref.ExpandShapeOp:
-		return expandedType(view, t)
-	case view.Def == memref.CollapseShapeOp:
-		return collapsedType(view, t)
-	case view.Def == memref.CastOp && old.Layout() == nil:
-		return castType(t, old)
-	}
-	return nil
-}
-
 // access returns what an op does to a memref operand. It fails if the op may keep the memref or pass it on.
 func access(use *ir.Use) (effect ir.Effect, ok bool) {
 	op := use.Op()
@@ -176,6 +115,9 @@ func (e *elision) traceSource(v *ir.Value, t *ir.Type) bool {
 			return false
 		}
 		if user.Has(ir.View) && user.Has(ir.Pure) {
+			if e.feedsOnlyCopy(user) {
+				continue
+			}
 			next := viewType(user, t)
 			if e.views = append(e.views, retyping{user.Result(0), next}); next == nil || !e.traceSource(user.Result(0), next) {
 				return false
@@ -187,14 +129,19 @@ func (e *elision) traceSource(v *ir.Value, t *ir.Type) bool {
 		if !ok || at == nil || t != v.Type() && !takesAnyLayout(user) || effect&ir.Write != 0 && e.op.IsBefore(at) {
 			return false
 		}
-		if effect != 0 && (e.first == nil || at.IsBefore(e.first)) {
+		if effect != 0 && at.IsBefore(e.first) {
 			e.first = at
-		}
-		if effect != 0 && (e.last == nil || e.last.IsBefore(at)) {
+		} else if effect != 0 && e.last.IsBefore(at) {
 			e.last = at
 		}
 	}
 	return true
+}
+
+// feedsOnlyCopy reports whether a view leads to nothing but the copy, and so goes away with it.
+func (e *elision) feedsOnlyCopy(view *ir.Op) bool {
+	use := view.Result(0).OnlyUse()
+	return isRegrouping(view) && use != nil && (use.Op() == e.op || use.Op().Has(ir.View) && e.feedsOnlyCopy(use.Op()))
 }
 
 func takesAnyLayout(op *ir.Op) bool {
@@ -255,62 +202,6 @@ func (e *elision) comesAfterwards(op *ir.Op, block *ir.Block) bool {
 		return false
 	}
 	return last.IsBefore(at) || at == last && op.Parent() == at && op == op.Block().Last() && len(op.Successors()) == 0 && lifetime.IsChoice(at)
-}
-
-// planHoisting finds the ops that must run before the temporary is allocated: those that give the destination
-// and, unless it is known to fit, the assertions that guard the copy, since the writes now come earlier.
-func (e *elision) planHoisting() bool {
-	if !e.hoist(e.op.Operand(1)) || !e.fits && !e.fitsByType() && !e.hoistAssertions() {
-		return false
-	}
-	slices.SortFunc(e.hoisted, func(x, y *ir.Op) int {
-		if x.IsBefore(y) {
-			return -1
-		}
-		return 1
-	})
-	return true
-}
-
-// fitsByType reports whether the types alone show that the temporary fits into a valid destination.
-func (e *elision) fitsByType() bool {
-	isDynamic := func(v *ir.Value) bool { return !v.Type().IsMemRef() || !v.Type().IsStatic() }
-	return !isDynamic(e.temporary.Result(0)) && e.temporary.Result(0).Type().NumElements() == e.op.Operand(1).Type().NumElements() &&
-		!slices.ContainsFunc(e.hoisted, func(op *ir.Op) bool { return slices.ContainsFunc(op.Operands(), isDynamic) })
-}
-
-func (e *elision) isLate(op *ir.Op) bool {
-	return op.Block() == e.temporary.Block() && !op.IsBefore(e.temporary)
-}
-
-// hoist plans to compute v before the temporary is allocated.
-func (e *elision) hoist(v *ir.Value) bool {
-	op := v.Op()
-	if op == nil || !e.isLate(op) || slices.Contains(e.hoisted, op) {
-		return true
-	}
-	movable := len(op.Regions()) == 0 && op.IsSpeculatable() || op.Def == memref.AllocOp
-	if e.budget -= 8; !movable || op == e.temporary || e.budget < 0 {
-		return false
-	}
-	e.hoisted = append(e.hoisted, op)
-	return !slices.ContainsFunc(op.Operands(), func(operand *ir.Value) bool { return !e.hoist(operand) })
-}
-
-// hoistAssertions fails if an assertion would overtake an op that may print or fail.
-func (e *elision) hoistAssertions() bool {
-	observable := false
-	for op := e.temporary; op != e.op; op = op.Next() {
-		if e.budget--; e.budget < 0 {
-			return false
-		}
-		if op.Def != cf.Assert {
-			observable = observable || op.Effects() == ir.AnyEffect
-		} else if e.hoisted = append(e.hoisted, op); observable || !e.hoist(op.Operand(0)) {
-			return false
-		}
-	}
-	return true
 }
 
 func eraseUnusedViews(v *ir.Value) {

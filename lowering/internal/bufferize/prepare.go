@@ -21,7 +21,11 @@ import (
 //	%b = linalg.matmul outs(%zero)         %zero1 = linalg.fill outs(%empty1)
 //	                                       %b = linalg.matmul outs(%zero1)
 func prepare(function *ir.Op) error {
+	var latest ir.Table[*ir.Value, concatenation]
 	function.Walk(func(op *ir.Op) {
+		if op.Def == tensor.ConcatOp {
+			extendConcat(op, latest.At(op.Operand(0)))
+		}
 		for _, region := range op.Regions() {
 			if len(region.Blocks()) > 1 {
 				prepareBranches(region)
@@ -35,6 +39,23 @@ func prepare(function *ir.Op) error {
 		sinkEmpty(empty)
 	}
 	return nil
+}
+
+// concatenation is a tensor.concat, with the inputs that it had at first.
+type concatenation struct {
+	op     *ir.Op
+	inputs []*ir.Value
+}
+
+// extendConcat turns concat(a, b, c) into concat(concat(a, b), c) if the latest concat that starts with a
+// is concat(a, b). Each can then be computed in its place within the next, and a list that grows is never copied.
+func extendConcat(op *ir.Op, latest *concatenation) {
+	earlier, n := latest.op, len(latest.inputs)
+	extends := earlier != nil && earlier.Block() == op.Block() && tensor.ConcatDim(earlier) == tensor.ConcatDim(op) &&
+		op.Result(0).Type().IsStatic() && earlier.Result(0).Type().IsStatic() && n < len(op.Operands()) && slices.Equal(op.Operands()[:n], latest.inputs)
+	if *latest = (concatenation{op, slices.Clone(op.Operands())}); extends {
+		op.SetOperands(append([]*ir.Value{earlier.Result(0)}, op.Operands()[n:]...)...)
+	}
 }
 
 func simplifyTensorOp(b *ir.Builder, op *ir.Op) bool {
