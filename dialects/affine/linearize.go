@@ -22,6 +22,9 @@ func coordinates(op *ir.Op) []*ir.Value {
 	return op.Results()
 }
 
+// flagKind is a unit, which MLIR's generic form may also spell as true or false.
+var flagKind = ir.AttrKind{What: "a unit", Holds: func(a ir.Attr) bool { return ir.UnitKind.Holds(a) || ir.BoolKind.Holds(a) }}
+
 func defineLinearize() {
 	basis := ir.AttrSpec{Name: basisAttr, Is: ir.IntsKind(ir.I64)}
 	LinearizeIndex = Dialect.Op(ir.OpDef{
@@ -29,7 +32,7 @@ func defineLinearize() {
 		Summary:  "Computes the row-major position of a point in a grid.",
 		Operands: []ir.Port{indices("multi_index"), indices("dynamic_basis")},
 		Results:  []ir.Port{{Name: "linear_index", Type: ir.Fixed(ir.Index)}},
-		Attrs:    []ir.AttrSpec{basis, {Name: "disjoint", Is: ir.UnitKind, Optional: true}},
+		Attrs:    []ir.AttrSpec{basis, {Name: "disjoint", Is: flagKind, Default: ir.Bool(false)}},
 		Traits:   ir.Pure,
 		Parse: func(p ir.Parser, s *ir.State) {
 			if p.Accept("disjoint") {

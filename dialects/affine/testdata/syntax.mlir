@@ -23,6 +23,7 @@ func.func @all(%m: memref<?x8xf32>, %n: index) -> f32 {
   }
   %d:3 = affine.delinearize_index %n into (%n, 4) : index, index, index
   %l = affine.linearize_index disjoint [%d#0, %d#1] by (%n, 4) : index
+  %k = affine.linearize_index [%l, %n] by (4) : index
   return %r : f32
 }
 // -----

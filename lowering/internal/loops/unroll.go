@@ -35,12 +35,20 @@ func unrollSmallLoops(function *ir.Op) (unrolled bool) {
 	return unrolled
 }
 
-func sizeOf(l scf.ForOp) (ops int64) {
-	l.Walk(func(op *ir.Op) {
-		if !op.Has(ir.ConstantLike) {
-			ops++
+// sizeOf counts the ops that one iteration will have once the loops within it are unrolled.
+func sizeOf(op *ir.Op) int64 {
+	ops := int64(1)
+	for _, region := range op.Regions() {
+		for _, block := range region.Blocks() {
+			for inner := range block.Ops() {
+				if inner.Def == scf.For {
+					ops += sizeOf(inner) * copiesOf(scf.ForOp{Op: inner})
+				} else if !inner.Has(ir.ConstantLike) {
+					ops += sizeOf(inner)
+				}
+			}
 		}
-	})
+	}
 	return ops
 }
 
@@ -50,9 +58,9 @@ func isSmall(l scf.ForOp) bool {
 	case !known || trips <= 1:
 		return known
 	case asked > 0:
-		return trips/2 < asked && trips <= maxAskedOps/sizeOf(l)
+		return trips/2 < asked && trips <= maxAskedOps/sizeOf(l.Op)
 	}
-	return trips <= maxSmallTrips && trips*sizeOf(l) <= maxSmallOps && isInnermost(l.Op)
+	return trips <= maxSmallTrips && trips*sizeOf(l.Op) <= maxSmallOps && isInnermost(l.Op)
 }
 
 func unrollFully(l scf.ForOp) {
@@ -81,7 +89,7 @@ func splitRemainder(l scf.ForOp) (rest scf.ForOp) {
 		return rest
 	}
 	step, _ := ir.ConstantInt(l.Step())
-	if step <= 0 || step > 1<<16 || l.IsUnsigned() || copies > maxAskedOps/sizeOf(l) {
+	if step <= 0 || step > 1<<16 || l.IsUnsigned() || copies > maxAskedOps/sizeOf(l.Op) {
 		l.SetAttr(scf.UnrollAttr, nil)
 		return rest
 	}
