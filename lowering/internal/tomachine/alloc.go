@@ -14,8 +14,8 @@ const (
 	cacheLine = 64
 	// mallocAlignment is what C's malloc gives on both architectures.
 	mallocAlignment = 16
-	// maxStackBuffer is the size of the largest alloca that gets a place in the frame.
-	maxStackBuffer = 16 << 10
+	// frameRoom is the bytes of a frame that allocas may take. There can be many frames of a recursive function.
+	frameRoom, recursiveFrameRoom = 64 << 10, 256
 	// maxBufferBytes is more than any machine has, and far from overflowing.
 	maxBufferBytes = 1 << 56
 )
@@ -117,7 +117,8 @@ func (c *converter) realloc(op *ir.Op) *value {
 func (c *converter) alloca(op *ir.Op) *value {
 	d, bytes := c.newBuffer(op.Result(0).Type(), op.Group(0), op.Group(1))
 	align := max(op.IntAttr("alignment"), wordBytes)
-	if bytes.isFixed() && bytes.constant <= maxStackBuffer && align <= cacheLine && !c.mayOutliveIteration(op) {
+	if bytes.isFixed() && uint64(bytes.constant) <= uint64(c.room) && align <= cacheLine && !c.mayOutliveIteration(op) {
+		c.room -= bytes.constant
 		d.base = c.atom(c.stackSlot(bytes.constant, max(align, min(powerOfTwoAbove(bytes.constant), mallocAlignment))))
 		return c.described(d)
 	}
@@ -183,39 +184,4 @@ func (c *converter) allocaScope(op *ir.Op) {
 	kept := c.loadAt(ir.I64, c.allocaChain(), 0)
 	c.bindAll(op.Results(), c.inline(op.Body()))
 	c.freeChain(c.b, kept)
-}
-
-// global converts memref.global. The data is shared with the source, not copied.
-func (c *converter) global(op *ir.Op) {
-	t, initial := represent(memref.GlobalType(op)), memref.InitialValue(op)
-	checkType(op, t)
-	if memref.IsExternal(op) || initial != nil && !initial.HasData() {
-		return // only a use is an error
-	}
-	if !isDense(t) {
-		if strides, offset, _ := t.Strides(); offset != 0 || !slices.Equal(strides, ir.RowMajorStrides(t.Shape())) {
-			refuse(op, "cannot be lowered to machine code: the layout of %s is not row-major", t)
-		}
-	}
-	data := machine.Data{Name: c.privateName(op), Size: t.NumElements() * c.elementBytes(t.Elem()), Writable: !memref.IsConstant(op)}
-	if data.Align = max(op.IntAttr("alignment"), min(powerOfTwoAbove(data.Size), cacheLine)); data.Size > 0 {
-		data.Value = initial
-	}
-	global := machine.BuildGlobal(op.Context().Detached(op.Loc), data)
-	if err := global.Def.Verify(global); err != nil {
-		panic(refusal{err})
-	}
-	c.define(global)
-}
-
-// getGlobal converts memref.get_global.
-func (c *converter) getGlobal(op *ir.Op) *value {
-	global := memref.GlobalOf(op.Result(0))
-	if memref.IsExternal(global) {
-		refuse(op, "refers to @%s, which is defined outside the module", global.SymbolName())
-	}
-	if initial := memref.InitialValue(global); initial != nil && !initial.HasData() {
-		refuse(op, "needs the elements of %s, which the file leaves out", ir.AttrString(initial))
-	}
-	return c.described(c.layOut(op.Result(0).Type(), c.atom(c.addressOf(c.privateName(global))), nil))
 }

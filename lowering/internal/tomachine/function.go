@@ -23,6 +23,8 @@ type frame struct {
 	finish func(results []*value)
 	// callDepth counts the calls in progress.
 	callDepth sum
+	// room is the bytes that are left for allocas.
+	room int64
 	// chain and discard are stack slots, made when they are first needed.
 	chain, discard *ir.Value
 }
@@ -31,7 +33,7 @@ type frame struct {
 func (c *converter) emitFunction(name string, loc ir.Loc, params, results []*ir.Type, fill func(params []*ir.Value)) *ir.Op {
 	outerFrame, outerBuilder := c.frame, c.b
 	function := c.define(fn.BuildFunc(c.module.Context().Detached(loc), name, ir.FuncType(params, results)))
-	c.frame, c.b = &frame{entry: function.Body(), shared: map[recipe]*ir.Value{}}, ir.AtEnd(function.Body(), loc)
+	c.frame, c.b = &frame{entry: function.Body(), shared: map[recipe]*ir.Value{}, room: frameRoom}, ir.AtEnd(function.Body(), loc)
 	c.blocks.At(c.entry).open = true
 	fill(c.entry.Args())
 	if c.chain != nil {
@@ -126,6 +128,7 @@ func (c *converter) calledBody(source *ir.Op, params []*ir.Value) {
 	inputs, results := signature(source)
 	if c.functions.Get(source).mayRecurse {
 		c.callDepth, params = c.atom(params[len(params)-1]), params[:len(params)-1]
+		c.room = recursiveFrameRoom
 		c.limitRecursion(source)
 	}
 	var parcel sum

@@ -25,7 +25,7 @@ import (
 	"github.com/kiln/kiln/regalloc"
 )
 
-// A kernels is the text of public functions whose arguments are all static memrefs.
+// kernels collects the text of public functions whose arguments are all static memrefs.
 type kernels struct {
 	strings.Builder
 	count int

@@ -58,6 +58,8 @@ type converter struct {
 	values   ir.Table[*ir.Value, *value]
 	targets  ir.Table[*ir.Block, *ir.Block]
 	statuses map[Failure]int
+	// shortened marks the globals that are not stored whole.
+	shortened ir.Table[*ir.Op, bool]
 	// workOf bounds the ops that one call of a machine function runs.
 	workOf ir.Table[*ir.Op, int64]
 	emitter
@@ -84,11 +86,13 @@ func convert(module *ir.Op) (err error) {
 	c := &converter{Config: config.Of(module), module: module, output: module.Context().NewBlock(), defined: map[string]*ir.Op{}}
 	c.prepare()
 	for op := range module.Body().Ops() {
-		switch {
-		case op.Def == memref.GlobalOp:
+		if op.Def == memref.GlobalOp {
 			c.global(op)
-		case op.Def == fn.Func && op.Body() != nil:
-			c.function(op)
+		}
+	}
+	for _, function := range fn.Funcs(module) {
+		if function.Body() != nil {
+			c.function(function)
 		}
 	}
 	c.replaceModule()

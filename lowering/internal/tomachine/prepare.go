@@ -14,6 +14,8 @@ import (
 // survey is what must be known about the whole module before any of it is converted.
 type survey struct {
 	functions ir.Table[*ir.Op, functionFacts]
+	// globalUses lists the buffers that stand for each global.
+	globalUses ir.Table[*ir.Op, []*ir.Value]
 	// maxRank bounds the rank of every unranked memref.
 	maxRank int
 	// passedAround lists the functions that are used as values. Such a value is a position in the list.
@@ -125,6 +127,9 @@ func (c *converter) inspect(function, op *ir.Op) {
 		if callee.Body() == nil && !isServiceName(callee.SymbolName()) {
 			c.sharesAddresses = c.sharesAddresses || slices.ContainsFunc(fn.Type(callee).Inputs(), (*ir.Type).IsMemRef)
 		}
+	case memref.GetGlobalOp:
+		uses := c.globalUses.At(memref.GlobalOf(op.Result(0)))
+		*uses = append(*uses, op.Result(0))
 	case memref.ExtractAlignedPointerOp:
 		c.sharesAddresses = true
 	case memref.CastOp:

@@ -1,7 +1,7 @@
 // Each public function is run natively and in the interpreter, on random contents of its memrefs.
 
 memref.global "private" constant @table : memref<2x3xi16> = dense<[[1, -2, 3], [4, 5, -6]]>
-memref.global "private" constant @sevens : memref<100xf32> = dense<7.0>
+memref.global "private" constant @sevens : memref<5000000xf32> = dense<7.0>
 memref.global "private" @scratch : memref<3xvector<3xi32>>
 
 // Gives a number below the limit that the compiler cannot know.
@@ -16,8 +16,8 @@ func.func @globals(%out: memref<2x3xi16>, %f: memref<5xf32>, %v: memref<3xi32>) 
   %c2 = arith.constant 2 : index
   %table = memref.get_global @table : memref<2x3xi16>
   memref.copy %table, %out : memref<2x3xi16> to memref<2x3xi16>
-  %sevens = memref.get_global @sevens : memref<100xf32>
-  %end = memref.subview %sevens[95] [5] [1] : memref<100xf32> to memref<5xf32, strided<[1], offset: 95>>
+  %sevens = memref.get_global @sevens : memref<5000000xf32>
+  %end = memref.subview %sevens[95] [5] [1] : memref<5000000xf32> to memref<5xf32, strided<[1], offset: 95>>
   memref.copy %end, %f : memref<5xf32, strided<[1], offset: 95>> to memref<5xf32>
   %scratch = memref.get_global @scratch : memref<3xvector<3xi32>>
   %x = vector.load %v[%c0] : memref<3xi32>, vector<3xi32>

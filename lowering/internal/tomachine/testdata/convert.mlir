@@ -57,3 +57,17 @@ func.func @total(%m: memref<8xf32>) -> f32 {
   %r = vector.reduction <add>, %x fastmath<reassoc> : vector<8xf32> into f32
   return %r : f32
 }
+
+// -----
+// run: none
+
+// A huge splat takes the room of one load.
+memref.global "private" constant @huge : memref<4096x4096xf32> = dense<1.5>
+func.func @splat(%i: index, %out: memref<3xf32>) {
+  %c0 = arith.constant 0 : index
+  %all = memref.get_global @huge : memref<4096x4096xf32>
+  %row = memref.subview %all[%i, 0] [1, 4096] [1, 1] : memref<4096x4096xf32> to memref<4096xf32, strided<[1], offset: ?>>
+  %x = vector.load %row[%i] : memref<4096xf32, strided<[1], offset: ?>>, vector<3xf32>
+  vector.store %x, %out[%c0] : memref<3xf32>, vector<3xf32>
+  return
+}

@@ -48,8 +48,12 @@ func.func @fresh(%n: index) -> memref<?x?xi64> {
 }
 
 func.func @forever(%x: i32) -> i32 {
+  %i = arith.index_cast %x : i32 to index
+  %large = memref.alloca() : memref<1024xi32>
+  memref.store %x, %large[%i] : memref<1024xi32>
   %y = func.call @forever(%x) : (i32) -> i32
-  %z = arith.addi %y, %x : i32
+  %kept = memref.load %large[%i] : memref<1024xi32>
+  %z = arith.addi %y, %kept : i32
   return %z : i32
 }
 
