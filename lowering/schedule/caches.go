@@ -63,6 +63,7 @@ func (m *model) chooseBlocks(shape tileShape) {
 	}
 	if !m.reduces() {
 		m.blockTransposes(shape)
+		m.prefetchPanelSource(shape)
 		return
 	}
 	var panel *Operand
@@ -125,7 +126,9 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	m.Blocks = m.Blocks[:at]
 	m.block(shape.vector, room/depth, "so that a packed block fills half of the L2 cache")
 	m.Blocks = append(m.Blocks, depthBlocks...)
-	m.Prefetch = m.product(func(loop int) bool { return !m.Loops[loop].Reduction })*float64(m.LaneBytes) > float64(m.target.L2)/2
+	if output := m.output(); m.footprint(&m.Operands[output]) > float64(m.target.L2)/2 && m.Operands[output].contiguous(shape.vector) {
+		m.Prefetch = append(m.Prefetch, Prefetch{output, shape.vector, shape.width})
+	}
 }
 
 // blockDepth tiles the reductions, from the outermost, to about the given number of terms, which it returns.
@@ -214,6 +217,20 @@ func (m *model) blockTransposes(shape tileShape) {
 			m.block(shape.row, 64, "so that a transposed block stays in the L1 cache")
 			m.block(shape.vector, 32, "so that a transposed block stays in the L1 cache")
 			return
+		}
+	}
+}
+
+// prefetchPanelSource runs ahead of the packing of a block. Its rows are too short for the CPU's own prefetcher.
+func (m *model) prefetchPanelSource(shape tileShape) {
+	if m.Loops[shape.vector].Panel == 0 || shape.row == None || m.footprint(&m.Operands[0]) <= 2*float64(m.target.L1) {
+		return
+	}
+	for i := range m.output() {
+		if m.Operands[i].contiguous(shape.vector) {
+			m.Prefetch = append(m.Prefetch, Prefetch{i, shape.row, 2 * shape.rows})
+		} else {
+			m.Prefetch = append(m.Prefetch, Prefetch{i, shape.vector, shape.width})
 		}
 	}
 }

@@ -104,7 +104,7 @@ func (m *model) unrolling(shape tileShape) int {
 
 // chooseOrder walks the output in the order of its memory, with the tile's own loops innermost.
 func (m *model) chooseOrder(shape tileShape) {
-	output := &m.Operands[slices.IndexFunc(m.Operands, func(o Operand) bool { return o.Output })]
+	output := &m.Operands[m.output()]
 	rank := func(loop int) int64 {
 		switch stride := output.Strides[loop]; {
 		case loop == shape.vector && m.Loops[loop].Panel != 0 && !m.Operands[0].contiguous(loop):

@@ -7,6 +7,7 @@
 package schedule
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,6 +49,7 @@ type Operand struct {
 	Bytes   int // of an element
 	// Outer operands are touched once for each result, not at each step of the reduction.
 	Outer     bool
+	Fused     bool // it belongs to an op before or after the core
 	Output    bool
 	Transient bool // it is an output that only the fused ops read, from registers
 	Packable  bool // it can be copied into another layout
@@ -98,6 +100,11 @@ func (p *Problem) numParallel() int {
 }
 
 func (p *Problem) reduces() bool { return p.numParallel() < len(p.Loops) }
+
+// output returns the position of the first output.
+func (p *Problem) output() int {
+	return slices.IndexFunc(p.Operands, func(o Operand) bool { return o.Output })
+}
 
 // depth returns the number of terms in each result.
 func (p *Problem) depth() float64 {

@@ -98,7 +98,7 @@ type access struct {
 	// cost is in loads for each vector, or for each square of vectors if they are transposed in registers.
 	cost       float64
 	transposed bool
-	distant bool // it comes from beyond the L1 cache
+	distant    bool // it comes from beyond the L1 cache
 }
 
 func (m *model) newCosting(vector, row int) costing {
@@ -238,7 +238,7 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 			loads += cost
 		}
 	}
-	arithmetic := float64(c.Work) * vectors * float64(rows) / float64(max(c.Group, 1)) + shuffles
+	arithmetic := float64(c.Work)*vectors*float64(rows)/float64(max(c.Group, 1)) + shuffles
 	loads /= float64(max(c.Group, 1))
 	step = max(arithmetic/arithmeticPorts, loads/loadPorts)
 	if !c.reduces {

@@ -26,8 +26,15 @@ type Schedule struct {
 	Vector int `json:"vector"`
 	// Unroll is the number of copies of the innermost reduction loop's body.
 	Unroll int `json:"unroll,omitempty"`
-	// Prefetch asks for the next tile of the output while this one is computed.
-	Prefetch bool `json:"prefetch,omitempty"`
+	// Prefetch lists what each tile asks the caches for ahead of time.
+	Prefetch []Prefetch `json:"prefetch,omitempty"`
+}
+
+// Prefetch asks for the part of one of the core op's operands that lies Distance steps of a loop ahead.
+type Prefetch struct {
+	Operand  int   `json:"operand"`
+	Loop     int   `json:"loop"`
+	Distance int64 `json:"distance"`
 }
 
 // Block tiles one loop for a cache.
@@ -36,10 +43,11 @@ type Block struct {
 	Size int64 `json:"size"` // 0 leaves the loop untiled
 }
 
-// Limits on how much code one schedule may ask for.
+// Limits on what one schedule may ask for.
 const (
 	MaxTilePoints = 4096 // the product of Tile
 	MaxUnroll     = 64
+	MaxDistance   = 1 << 16
 )
 
 // BlockSize returns the size of a loop's cache tile, or 0 if it has none.
@@ -80,6 +88,12 @@ func (s *Schedule) Check(p *Problem) error {
 	for i, operand := range s.Pack {
 		if operand < 0 || operand >= len(p.Operands) || !p.Operands[operand].Packable || slices.Contains(s.Pack[:i], operand) {
 			return fmt.Errorf("pack: operand %d cannot be packed, or is listed twice", operand)
+		}
+	}
+	for _, ahead := range s.Prefetch {
+		if ahead.Operand < 0 || ahead.Operand >= len(p.Operands) || p.Operands[ahead.Operand].Fused || ahead.Loop < 0 || ahead.Loop >= len(p.Loops) ||
+			ahead.Distance < 0 || ahead.Distance > MaxDistance {
+			return fmt.Errorf("prefetch: needs an operand of the core op, one of its loops, and a distance from 0 to %d, but has %+v", MaxDistance, ahead)
 		}
 	}
 	if err := s.checkTile(p); err != nil {

@@ -3,7 +3,6 @@ package nest
 import (
 	"slices"
 
-	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
@@ -22,9 +21,7 @@ func (t *tiler) accumulate(b *ir.Builder, n *nest, typical bool) {
 	parallel := n.parallel()
 	outputs := slices.Clone(n.stages[n.core].outputs())
 	accumulators := make([]operand, len(outputs))
-	if t.Prefetch {
-		t.prefetchNext(b, n, outputs[0])
-	}
+	t.prefetchOutputs(b, n)
 	n = n.clone()
 	for i, output := range outputs {
 		outputs[i], accumulators[i] = output.over(parallel), t.registers(b, n, output.value.Type().Elem(), 0).over(parallel)
@@ -149,6 +146,7 @@ func (s stage) staticSize(loop int) int64 {
 // reductionLoops tiles the loops from the given one on. Only a typical tile is worth unrolling.
 func (t *tiler) reductionLoops(b *ir.Builder, n *nest, loop int, typical bool, emit func(*ir.Builder, stage)) {
 	if loop == len(n.sizes) {
+		t.prefetchInputs(b, n, typical)
 		emit(b, n.stages[0])
 		return
 	}
@@ -156,36 +154,4 @@ func (t *tiler) reductionLoops(b *ir.Builder, n *nest, loop int, typical bool, e
 	if loop == len(n.sizes)-1 && len(built) > 0 && typical && t.Unroll > 1 {
 		built[0].SetAttr(scf.UnrollAttr, ir.Int(ir.I64, int64(t.Unroll)))
 	}
-}
-
-// prefetchNext asks for the output of the tile that follows along the vector loop. Past the end that is harmless.
-func (t *tiler) prefetchNext(b *ir.Builder, n *nest, output operand) {
-	if t.Vector == schedule.None || t.Vector >= n.parallel() || !n.sizes[t.Vector].Is(t.Tile[t.Vector]) ||
-		n.first == nil && n.last == nil && n.transient&1 != 0 || !vectorize.IsContiguous(output.value.Type(), output.index, t.Vector) {
-		return
-	}
-	const cacheLine = 64
-	width, perLine := t.Tile[t.Vector], int64(cacheLine/output.value.Type().Elem().Bytes())
-	point := make([]int64, len(n.sizes))
-	var visit func(loop int)
-	visit = func(loop int) {
-		switch {
-		case loop == n.parallel():
-			indices := make([]*ir.Value, len(output.index.Results))
-			for dim, e := range output.index.Results {
-				subscript, _ := e.Eval(point, nil)
-				indices[dim] = arith.Index(b, subscript)
-			}
-			memref.Prefetch(b, output.value, indices, 3, false)
-		case loop == t.Vector:
-			for point[loop] = 2*width - 1; point[loop] >= width; point[loop] -= perLine {
-				visit(loop + 1)
-			}
-		default:
-			for point[loop] = 0; point[loop] < n.sizes[loop].Const; point[loop]++ {
-				visit(loop + 1)
-			}
-		}
-	}
-	visit(0)
 }

@@ -55,7 +55,7 @@ func (n *nest) describeFused(p *schedule.Problem) {
 		for i, o := range s.operands {
 			if k != n.core && s.touches(i) && !slices.ContainsFunc(core.outputs(), o.same) {
 				described := o.describe(len(n.sizes))
-				described.Outer = true
+				described.Outer, described.Fused = true, true
 				p.Operands = append(p.Operands, described)
 			}
 		}

@@ -246,7 +246,7 @@ func (p *program) scramble(_ ir.Loc, problem *schedule.Problem, chosen schedule.
 		case 3:
 			s.Pack = append(s.Pack, p.IntN(2))
 		case 4:
-			s.Threads, s.Unroll, s.Prefetch = p.IntN(3), p.IntN(5), p.IntN(2) == 0
+			s.Threads, s.Unroll, s.Prefetch = p.IntN(3), p.IntN(5), []schedule.Prefetch{{Operand: p.IntN(3), Loop: loop, Distance: 16}}
 		default:
 			block := schedule.Block{Loop: loop, Size: pick(p.Rand, 0, 1, 3, 7, 16, 100, s.Tile[loop], 2*s.Tile[loop])}
 			s.Blocks = slices.Insert(s.Blocks, p.IntN(len(s.Blocks)+1), block)

@@ -41,13 +41,17 @@ func (p *plan) attr() ir.DictAttr {
 	for i, block := range p.Blocks {
 		blocks[i] = ir.Ints(int64(block.Loop), block.Size)
 	}
+	prefetches := make(ir.ArrayAttr, len(p.Prefetch))
+	for i, ahead := range p.Prefetch {
+		prefetches[i] = ir.Ints(int64(ahead.Operand), int64(ahead.Loop), ahead.Distance)
+	}
 	return ir.DictAttr{
 		{Name: "blocks", Value: blocks},
 		{Name: "group", Value: number(int(p.group))},
 		{Name: "lanes", Value: number(int(p.lanes))},
 		{Name: "order", Value: toInts(p.Order)},
 		{Name: "pack", Value: toInts(p.Pack)},
-		{Name: "prefetch", Value: ir.Bool(p.Prefetch)},
+		{Name: "prefetch", Value: prefetches},
 		{Name: "tails", Value: ir.Ints(p.tails...)},
 		{Name: "threads", Value: number(p.Threads)},
 		{Name: "tile", Value: ir.Ints(p.Tile...)},
@@ -64,7 +68,11 @@ func readPlan(attr ir.DictAttr) *plan {
 	p := &plan{lanes: number("lanes"), group: number("group"), tails: ir.IntsOf(attr.Get("tails"))}
 	p.Order, p.Pack, p.Tile = fromInts(attr.Get("order")), fromInts(attr.Get("pack")), ir.IntsOf(attr.Get("tile"))
 	p.Threads, p.Unroll, p.Vector = int(number("threads")), int(number("unroll")), int(number("vector"))
-	p.Prefetch = number("prefetch") != 0
+	prefetches, _ := attr.Get("prefetch").(ir.ArrayAttr)
+	for _, ahead := range prefetches {
+		triple := ir.IntsOf(ahead)
+		p.Prefetch = append(p.Prefetch, schedule.Prefetch{Operand: int(triple[0]), Loop: int(triple[1]), Distance: triple[2]})
+	}
 	blocks, _ := attr.Get("blocks").(ir.ArrayAttr)
 	for _, block := range blocks {
 		pair := ir.IntsOf(block)

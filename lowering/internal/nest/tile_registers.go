@@ -64,6 +64,7 @@ func (t *tiler) parallelLoops(b *ir.Builder, n *nest, loops []int, typical bool)
 	case n.reduces():
 		t.accumulate(b, n, typical)
 	default:
+		t.prefetchInputs(b, n, typical)
 		t.emitTile(b, n.stages[0])
 	}
 }
