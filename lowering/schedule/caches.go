@@ -31,6 +31,8 @@ func (m *model) packs(o *Operand, vector int) bool {
 		return true
 	case !o.contiguous(vector):
 		return m.reuse(o) > 1
+	case m.footprint(o) > float64(m.target.L2)/2:
+		return m.reuse(o) > streams+2
 	}
 	return (large || o.Bytes < 4) && m.reuse(o) >= packReuse
 }

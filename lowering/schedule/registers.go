@@ -23,6 +23,8 @@ const (
 	tileOverhead    = 8  // cycles to enter and leave a reduction's loop
 	horizontalCost  = 5  // cycles to combine the lanes of one vector
 	maxVectors      = 12 // in a row
+	lineFetchCost = 8 // cycles for a cache line that no prefetcher saw coming
+	longestDepth = 512 // terms, about, in one block of a reduction
 )
 
 // bestShape tries every tile that fits in the registers.
@@ -88,6 +90,10 @@ type costing struct {
 	steps       float64 // steps of the reductions outside the tile
 	packing     float64 // cycles, once for the whole nest
 	outputs     int64
+	// streamsRows says that each row of a tile is a stream of its own through a large operand.
+	streamsRows bool
+	// lineFetches counts the large operands of which each step needs a new cache line, for a few scalars.
+	lineFetches float64
 	accesses    []access
 }
 
@@ -110,12 +116,16 @@ func (m *model) newCosting(vector, row int) costing {
 	for i := range m.Operands {
 		o := &m.Operands[i]
 		a := access{alongVector: o.moves(vector), alongRows: o.moves(row), outer: o.Outer, cost: 1}
-		a.distant = a.alongVector && m.footprint(o) > float64(m.target.L1)
+		large := !o.Outer && m.footprint(o) > float64(m.target.L1)
+		a.distant = large && a.alongVector
+		c.streamsRows = c.streamsRows || large && a.alongRows && !o.contiguous(row) && !m.packs(o, vector)
 		switch {
 		case o.Transient:
 			a.cost = 0
 		case m.packs(o, vector):
 			c.packing += m.packingCycles(o, vector)
+		case !a.alongVector && large && c.reduces && a.alongRows && o.contiguous(row):
+			c.lineFetches++
 		case !a.alongVector || o.contiguous(vector):
 		case o.contiguous(row):
 			a.cost, a.transposed = m.transposeCost(), true
@@ -125,7 +135,8 @@ func (m *model) newCosting(vector, row int) costing {
 			a.cost = m.gatherCost()
 		}
 		if o.Output {
-			c.outputs++
+			// A long reduction is cut into blocks, and each loads and stores the output.
+			c.outputs, a.cost = c.outputs+1, a.cost*(2*math.Ceil(c.depth()/longestDepth)-1)
 		}
 		c.accesses = append(c.accesses, a)
 	}
@@ -154,6 +165,9 @@ func (c *costing) rowRange(vectors int64) (least, most int64) {
 		most = 1
 	default:
 		least, most = 2, min(c.size(c.row), int64(c.target.VectorRegisters))
+	}
+	if c.streamsRows {
+		most = min(most, streams)
 	}
 	for most > 0 && !c.fits(vectors, most) {
 		most--
@@ -244,6 +258,7 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 	if !c.reduces {
 		return step + 0.5, 0
 	}
+	step += lineFetchCost * c.lineFetches
 	if rowsReduce {
 		step = max(step, latency*float64(rows))
 	}
