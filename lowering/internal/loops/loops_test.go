@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln/internal/filetest"
+	"github.com/kiln/kiln/ir"
 )
 
 func TestFiles(t *testing.T) { filetest.Run(t, "testdata/*.mlir") }

@@ -420,6 +420,7 @@ func.func @affine_divisor(%x: index, %y: index) {
 // run @across_rows: 0, 5 => out of bounds of its buffer
 // run @across_rows: 1, 1 => out of bounds of its buffer
 // run @across_rows: 1, 0
+// run @across_rows: 0, 3
 func.func @across_rows(%x: index, %y: index) {
   %m = memref.alloca() : memref<2x4xf32>
   %v = vector.load %m[%x, %y] : memref<2x4xf32>, vector<4xf32>
