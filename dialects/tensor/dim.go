@@ -119,7 +119,7 @@ func resolveDim(b *ir.Builder, op *ir.Op) bool {
 	}
 	d, ok := QueriedDim(op)
 	maker := source.Op()
-	if !ok || maker == nil || maker.Def.ResultShape == nil {
+	if !ok || maker == nil || maker.Def.ResultShape == nil || DestinationOf(source) != nil {
 		return false
 	}
 	sizes := maker.Def.ResultShape(b, maker, source.Index())
@@ -144,10 +144,17 @@ func DestinationOf(v *ir.Value) *ir.Value {
 	return op.Operand(start + v.Index())
 }
 
-// FirstDestination follows [DestinationOf] as far as it goes.
+// maxUpdates bounds a search for a first destination, since every link of a long chain may ask for it.
+const maxUpdates = 64
+
+// FirstDestination follows [DestinationOf] to its end. If that is far, it returns v.
 func FirstDestination(v *ir.Value) *ir.Value {
-	for earlier := v; earlier != nil; earlier = DestinationOf(v) {
-		v = earlier
+	for first, steps := v, 0; steps < maxUpdates; steps++ {
+		earlier := DestinationOf(first)
+		if earlier == nil {
+			return first
+		}
+		first = earlier
 	}
 	return v
 }
