@@ -86,6 +86,11 @@ var UnrealizedCast = Dialect.Op(ir.OpDef{
 		if !slices.EqualFunc(op.Operands(), op.Results(), sameRepresentation) {
 			interp.Failf("cannot turn (%s) into (%s)", ir.TypeList(ir.TypesOf(op.Operands())), ir.TypeList(ir.TypesOf(op.Results())))
 		}
+		for i, result := range op.Results() {
+			if t := representation(result.Type()); t.IsInteger() {
+				in[i] = interp.Int(ir.WrapInt(t, in[i].Int()))
+			}
+		}
 		return in
 	})},
 })
@@ -108,15 +113,15 @@ func sameTypes(a, b []*ir.Value) bool {
 
 func sameRepresentation(x, y *ir.Value) bool {
 	from, to := representation(x.Type()), representation(y.Type())
+	if from.IsIntOrIndex() && to.IsIntOrIndex() {
+		return from.Bits() == to.Bits()
+	}
 	return from == to || from.IsShaped() && from.Kind() == to.Kind() && from.Elem() == to.Elem()
 }
 
 func representation(t *ir.Type) *ir.Type {
 	if def := t.Def(); def != nil && def.Lower != nil {
-		t = def.Lower(t)
-	}
-	if t == ir.Index {
-		return ir.I64
+		return def.Lower(t)
 	}
 	return t
 }
