@@ -88,8 +88,22 @@ func shift(code machine.Opcode, upper upperBits) *rule {
 				return c.index(c.scale(c.sumOf(in[0]), 1<<uint64(amount.constant)))
 			}
 		}
-		return c.apply(code, in[0].elem, upper, c.extended(upper, in[0]), c.extended(zeroBits, in[1]))
+		x, amount := c.extended(upper, in[0]), c.extended(zeroBits, in[1])
+		return c.build(x.elem, x.n, upper, len(x.regs), func(i int) *ir.Value { return c.shiftOut(code, x.regs[i], amount.regs[i]) })
 	}}
+}
+
+// shiftOut shifts by any amount. MLIR leaves the result open from the width on, and processors
+// differ there. Here every bit is shifted out, on each target as in the interpreter.
+func (c *converter) shiftOut(code machine.Opcode, x, amount *ir.Value) *ir.Value {
+	width := int64(x.Type().Elem().Bits())
+	if n, known := machine.IntValue(amount); known && n >= 0 && n < width {
+		return c.op(code, x, amount)
+	}
+	if code == machine.ShRSI {
+		return c.op(code, x, c.withConstant(machine.MinUI, amount, width-1))
+	}
+	return c.op(machine.Select, c.compareWith(machine.ULT, amount, width), c.op(code, x, amount), c.splat(x.Type(), 0))
 }
 
 func (c *converter) absI(in ...*value) *value {

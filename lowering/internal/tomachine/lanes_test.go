@@ -72,6 +72,7 @@ func TestIntegerOps(t *testing.T) {
 			continue
 		}
 		for _, op := range strings.Fields("shli shrsi shrui") {
+			k.lanewise(elem, elem, dirty+"%r = arith."+op+" %p, %y : $T")
 			k.lanewise(elem, elem, dirty+fmt.Sprintf("%%w = arith.constant $(%d$) : $T\n%%n = arith.remui %%y, %%w : $T\n%%r = arith.%s %%p, %%n : $T", bitsOf(elem), op))
 		}
 	}
