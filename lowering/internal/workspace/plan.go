@@ -69,8 +69,10 @@ func (p *planner) matchFrees(function *ir.Op) {
 
 // bytes returns a bound on the room that an allocation needs. It is unknown for a buffer that no view can stand for.
 func (p *planner) bytes(op *ir.Op) extent.Polynomial {
-	t := op.Result(0).Type()
-	if t.Layout() != nil || t.Space() != nil || !t.Elem().IsScalar() || op.IntAttr("alignment") > alignment {
+	t, g := op.Result(0).Type(), p.GroupOf(op.Result(0))
+	// A wider alignment matters only to code that can see the address.
+	misaligned := op.IntAttr("alignment") > alignment && (g.Escapes || g.Lent)
+	if t.Layout() != nil || t.Space() != nil || !t.Elem().IsScalar() || misaligned {
 		return extent.Polynomial{}
 	}
 	return p.solver.RoundUp(p.solver.Elements(op.Result(0)).Upper.Times(extent.Constant(int64(t.Elem().Bytes()))), alignment)
