@@ -66,24 +66,39 @@ func (s *settings) load(load loader) (*ir.Op, error) {
 		}
 	}
 	program, err := load(ir.NewContext(registry))
+	for i := 0; i < len(s.constants) && err == nil; i++ {
+		err = s.constants[i].bind(program)
+	}
 	if err != nil || len(s.funcs) == 0 {
 		return program, err
+	}
+	for op := range program.Body().Ops() {
+		if isDefinition(op) {
+			op.SetAttr(visibility, ir.StringAttr("private"))
+		}
+	}
+	for _, name := range s.funcs {
+		op, err := definition(program, name)
+		if err != nil {
+			return nil, err
+		}
+		op.SetAttr(visibility, nil)
+	}
+	return program, nil
+}
+
+// definition returns the function with a body that has the given name.
+func definition(program *ir.Op, name string) (*ir.Op, error) {
+	if op := program.Lookup(name); op != nil && isDefinition(op) {
+		return op, nil
 	}
 	var names []string
 	for op := range program.Body().Ops() {
 		if isDefinition(op) {
 			names = append(names, op.SymbolName())
-			op.SetAttr(visibility, ir.StringAttr("private"))
 		}
 	}
-	for _, name := range s.funcs {
-		op := program.Lookup(name)
-		if op == nil || !isDefinition(op) {
-			return nil, fmt.Errorf("the program defines no function @%s%s", name, ir.DidYouMean(name, names))
-		}
-		op.SetAttr(visibility, nil)
-	}
-	return program, nil
+	return nil, fmt.Errorf("the program defines no function @%s%s", name, ir.DidYouMean(name, names))
 }
 
 const (

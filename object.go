@@ -23,11 +23,15 @@ func Build(source string, options ...Option) (_ *Object, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return build(s.parser(source), s)
+}
+
+func build(load loader, s *settings) (*Object, error) {
 	target, err := machine.TargetByName(string(s.target))
 	if err != nil {
 		return nil, err
 	}
-	program, err := s.load(s.parser(source))
+	program, err := s.load(load)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ type settings struct {
 	output     io.Writer
 	funcs      []string
 	dialects   []*ir.Dialect
+	constants  []constants
 }
 
 // WithTarget chooses the instruction set. Without it, [Compile] uses [Native],

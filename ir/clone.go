@@ -101,7 +101,11 @@ func (b *Builder) Recreate(op *Op, operands []*Value, types []*Type) *Op {
 func (m *Mapping) CloneRegion(from, to *Region) {
 	blocks := make([]*Block, len(from.blocks))
 	for i, block := range from.blocks {
-		blocks[i] = block.ctx.NewBlock(TypesOf(block.args)...)
+		ctx := block.ctx
+		if to.op != nil {
+			ctx = to.op.ctx // a copy may go to another context
+		}
+		blocks[i] = ctx.NewBlock(TypesOf(block.args)...)
 		m.SetAll(block.args, blocks[i].args)
 		if len(blocks) > 1 {
 			m.setBlock(block, blocks[i])

@@ -1,0 +1,101 @@
+package kiln
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/ir"
+)
+
+// WithConstants makes some arguments of a function constants, such as a model's
+// weights, which the compiler then transposes and packs once instead of at every call.
+// The keys are the arguments' positions in the source, from 0. The compiled function
+// takes just the other arguments. A memref cannot be a constant, since it can be written.
+//
+// A dense tensor is not copied, so its elements must not change afterwards.
+// Give the option once for each function.
+func WithConstants(function string, args map[int]Value) Option {
+	return func(s *settings) {
+		s.constants = slices.DeleteFunc(s.constants, func(c constants) bool { return c.function == function })
+		s.constants = append(s.constants, constants{function, args})
+	}
+}
+
+// constants are the values of some of a function's arguments.
+type constants struct {
+	function string
+	args     map[int]Value
+}
+
+// bind replaces the arguments by constants in the function's body.
+func (c constants) bind(program *ir.Op) error {
+	function, err := definition(program, c.function)
+	if err != nil {
+		return err
+	}
+	keepForCallers(program, function)
+	entry := function.Body()
+	b := ir.AtStart(entry, function.Loc)
+	for _, i := range slices.Sorted(maps.Keys(c.args)) {
+		if i < 0 || i >= len(entry.Args()) {
+			return fmt.Errorf("@%s takes %s, so there is no argument %d to make a constant", c.function, plural(len(entry.Args()), "argument"), i)
+		}
+		constant, err := constantOf(b, c.args[i], entry.Arg(i).Type())
+		if err != nil {
+			return fmt.Errorf("the constant for argument %d of @%s: %w", i, c.function, err)
+		}
+		entry.Arg(i).ReplaceUses(constant)
+	}
+	var attrs []ir.DictAttr
+	for i := range entry.Args() {
+		if _, bound := c.args[i]; !bound {
+			attrs = append(attrs, fn.ArgAttrs(function, i))
+		}
+	}
+	entry.EraseArgs(func(arg *ir.Value) bool { _, bound := c.args[arg.Index()]; return bound })
+	fn.SetType(function, ir.FuncType(ir.TypesOf(entry.Args()), fn.Type(function).Results()))
+	fn.SetArgAttrs(function, attrs)
+	return nil
+}
+
+// keepForCallers redirects the program's own uses of a function, which pass every argument, to a private copy.
+func keepForCallers(program, function *ir.Op) {
+	old, fresh := ir.SymbolAttr(function.SymbolName()), program.FreshSymbol(function.SymbolName()+"_unbound")
+	used := false
+	program.Walk(func(op *ir.Op) {
+		for _, attr := range op.Attrs() {
+			if symbol, ok := attr.Value.(ir.SymbolAttr); ok && symbol == old {
+				op.SetAttr(attr.Name, ir.SymbolAttr(fresh))
+				used = true
+			}
+		}
+	})
+	if used {
+		original := ir.After(function).Clone(function, nil)
+		original.SetAttr("sym_name", ir.StringAttr(fresh))
+		fn.SetPrivate(original)
+	}
+}
+
+// constantOf creates the constant of type t that holds v.
+func constantOf(b *ir.Builder, v Value, t *ir.Type) (*ir.Value, error) {
+	param, ok := typeOf(t)
+	if !ok || t.IsMemRef() || param.mlir != t {
+		return nil, fmt.Errorf("only a tensor, a vector or a number can be a constant, but its type is %v", t)
+	}
+	if err := param.Check(v); err != nil {
+		return nil, err
+	}
+	if t.IsScalar() {
+		return arith.BuildConstant(b, ir.Dense(ir.TensorType(t), v.Bytes()).At(0)), nil
+	}
+	constant := arith.BuildConstant(b, ir.Dense(t.WithShape(irShapeOf(v.Shape())...), v.Bytes()))
+	if !t.IsStatic() {
+		constant = tensor.Cast(b, constant, t)
+	}
+	return constant, nil
+}

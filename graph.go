@@ -1,0 +1,265 @@
+package kiln
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"strings"
+
+	"github.com/kiln/kiln/dialects"
+	"github.com/kiln/kiln/frontend/graph"
+	"github.com/kiln/kiln/ir"
+)
+
+// A Graph describes a computation on tensors in Go, with no MLIR text. Declare
+// its inputs and constants, combine them with the methods of [Node], and compile.
+//
+// No operation returns an error. The graph keeps the first mistake, with the Go
+// file and line that made it, and [Graph.Compile] returns that as an [*Error].
+// A failure while the kernel runs has such a position too.
+//
+// The zero Graph is empty and ready to use. A Graph is for one goroutine at a time.
+type Graph struct {
+	// Name is the function's name in errors, profiles, MLIR and objects. The default is "graph".
+	Name string
+
+	builder *graph.Graph
+	sources map[string]*ir.Source
+	err     error
+}
+
+// NewGraph returns an empty graph.
+func NewGraph() *Graph { return new(Graph) }
+
+// Input declares the kernel's next argument. Any of its sizes may be [Dynamic].
+func (g *Graph) Input(dtype DType, shape ...int) *Node {
+	if !dtype.valid() {
+		return g.fail("Input: %v is not an element type", dtype)
+	}
+	return g.step(graph.Call{Name: "Input"}, nil, func(b *graph.Graph, _ []*graph.Tensor) *graph.Tensor {
+		return b.Input(irTypeOf(dtype), irShapeOf(shape))
+	})
+}
+
+// Const makes a tensor, such as a layer's weights, part of the kernel. The
+// compiler can then transpose and pack it once instead of at every call.
+// The graph does not copy a dense tensor, so its elements must not change afterwards.
+func (g *Graph) Const(v Value) *Node {
+	a := arrayOf(v)
+	if a.err != nil {
+		return g.fail("Const: %v", a.err)
+	}
+	return g.step(graph.Call{Name: "Const", Scalar: true}, nil, func(b *graph.Graph, _ []*graph.Tensor) *graph.Tensor {
+		return b.Constant(irTypeOf(a.dtype), irShapeOf(a.shape), v.Bytes())
+	})
+}
+
+// Err returns the first mistake in the graph so far, or nil.
+func (g *Graph) Err() error { return g.err }
+
+// Outputs is what a kernel returns: a [*Node], or a [Tuple] of them.
+type Outputs interface{ nodes() []*Node }
+
+// A Tuple lists the results of a kernel that has several.
+type Tuple []*Node
+
+func (t Tuple) nodes() []*Node { return t }
+func (x *Node) nodes() []*Node { return []*Node{x} }
+
+// A Kernel is a compiled [Graph]: a [Func] that owns its code.
+type Kernel struct {
+	*Func
+	module *Module
+}
+
+// Module returns the module that holds the kernel, which knows its target.
+func (k *Kernel) Module() *Module { return k.module }
+
+// Close frees the kernel, as [Module.Close] does.
+func (k *Kernel) Close() error {
+	if k == nil {
+		return nil
+	}
+	return k.module.Close()
+}
+
+// Compile returns the kernel that computes the outputs. Its arguments are all the
+// graph's inputs, in the order declared. The graph can grow and be compiled again.
+func (g *Graph) Compile(outputs Outputs, options ...Option) (_ *Kernel, err error) {
+	defer catchFault(&err)
+	load, s, err := g.prepare(outputs, options)
+	if err != nil {
+		return nil, err
+	}
+	module, err := compile(load, s)
+	if err != nil {
+		return nil, err
+	}
+	f := module.funcs[g.name()]
+	for i, x := range outputs.nodes() {
+		f.results[i].dtype = x.DType() // the IR's integers have no sign
+	}
+	return &Kernel{f, module}, nil
+}
+
+// Build compiles the graph ahead of time, as the function [Build] does MLIR text.
+func (g *Graph) Build(outputs Outputs, options ...Option) (_ *Object, err error) {
+	defer catchFault(&err)
+	load, s, err := g.prepare(outputs, options)
+	if err != nil {
+		return nil, err
+	}
+	return build(load, s)
+}
+
+// MLIR returns the program that [Graph.Compile] compiles, constants included, as
+// text for the function [Compile], the kiln command, or MLIR's own tools.
+func (g *Graph) MLIR(outputs Outputs) (_ string, err error) {
+	defer catchFault(&err)
+	load, _, err := g.prepare(outputs, nil)
+	if err != nil {
+		return "", err
+	}
+	module, err := load(ir.NewContext(dialects.Registry()))
+	if err != nil {
+		return "", err
+	}
+	return module.String(), nil
+}
+
+func (g *Graph) name() string {
+	if g.Name == "" {
+		return "graph"
+	}
+	return g.Name
+}
+
+func (g *Graph) prepare(outputs Outputs, options []Option) (loader, *settings, error) {
+	if g.err != nil {
+		return nil, nil, g.err
+	}
+	loc := g.caller()
+	if outputs == nil || len(outputs.nodes()) == 0 {
+		return nil, nil, loc.Errorf("a kernel needs at least one result")
+	}
+	var results []*graph.Tensor
+	for i, x := range outputs.nodes() {
+		t, err := g.tensorOf(x, loc, fmt.Sprint("result ", i))
+		if err != nil {
+			return nil, nil, err
+		}
+		results = append(results, t)
+	}
+	s, err := newSettings(options)
+	return func(ctx *ir.Context) (*ir.Op, error) { return g.builder.Module(ctx, g.name(), loc, results) }, s, err
+}
+
+// An operation applies the builder to the tensors that stand for a call's operands.
+type operation func(b *graph.Graph, operands []*graph.Tensor) *graph.Tensor
+
+// step runs one of the user's calls, unless the graph has failed already.
+func (g *Graph) step(call graph.Call, operands []Operand, op operation) *Node {
+	if g.err != nil {
+		return &Node{graph: g}
+	}
+	call.Loc = g.caller()
+	for _, operand := range operands {
+		t, err := g.tensorOf(operand, call.Loc, "an operand of "+call.Name)
+		if g.err = err; err != nil {
+			return &Node{graph: g}
+		}
+		call.Operands = append(call.Operands, t)
+	}
+	if g.builder == nil {
+		g.builder = graph.New()
+	}
+	result, err := g.builder.Step(call, func() *graph.Tensor { return op(g.builder, call.Operands) })
+	if g.err == nil { // or else a step within this one came first
+		g.err = err
+	}
+	return &Node{g, result}
+}
+
+func (g *Graph) fail(format string, args ...any) *Node {
+	if g.err == nil {
+		g.err = g.caller().Errorf(format, args...)
+	}
+	return &Node{graph: g}
+}
+
+// tensorOf returns what an operand stands for. An error calls it by its role.
+func (g *Graph) tensorOf(operand Operand, loc ir.Loc, role string) (*graph.Tensor, error) {
+	if x, ok := operand.(*Node); ok {
+		switch {
+		case x == nil || x.graph == nil:
+			return nil, loc.Errorf("%s is a nil or zero Node", role)
+		case x.tensor == nil:
+			return nil, x.graph.err
+		case x.graph != g:
+			return nil, loc.Errorf("%s belongs to another Graph", role)
+		}
+		return x.tensor, nil
+	}
+	switch operand := operand.(type) {
+	case Float16:
+		return graph.Float(float64(operand.Float32())), nil
+	case BFloat16:
+		return graph.Float(float64(operand.Float32())), nil
+	case Value:
+		return nil, loc.Errorf("%s is a Tensor; make it a Node with Graph.Const", role)
+	}
+	switch v := reflect.ValueOf(operand); {
+	case v.CanFloat():
+		return graph.Float(v.Float()), nil
+	case v.CanInt():
+		return graph.Int(v.Int()), nil
+	case v.CanUint():
+		return graph.Uint(v.Uint()), nil
+	case v.Kind() == reflect.Bool:
+		return graph.Bool(v.Bool()), nil
+	}
+	return nil, loc.Errorf("%s must be a Node, a number or a bool, but has type %T", role, operand)
+}
+
+// caller returns the position of the innermost call from outside this package.
+func (g *Graph) caller() ir.Loc {
+	var callers [8]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
+	frame, more := frames.Next()
+	own := reflect.TypeFor[Graph]().PkgPath() + "."
+	for more && strings.HasPrefix(frame.Function, own) {
+		frame, more = frames.Next()
+	}
+	if g.sources == nil {
+		g.sources = map[string]*ir.Source{}
+	}
+	if g.sources[frame.File] == nil {
+		g.sources[frame.File] = &ir.Source{Name: frame.File}
+	}
+	return ir.Loc{Source: g.sources[frame.File], Line: int32(frame.Line)}
+}
+
+// irTypeOf is the inverse of dtypeFor.
+func irTypeOf(d DType) *ir.Type {
+	switch {
+	case d == Bool:
+		return ir.I1
+	case d <= I64:
+		return ir.IntType(8 * d.Size())
+	case d <= U64:
+		return ir.UnsignedType(8 * d.Size())
+	}
+	return [...]*ir.Type{ir.F16, ir.BF16, ir.F32, ir.F64}[d-F16]
+}
+
+// irShapeOf is the inverse of sizesOf.
+func irShapeOf(shape []int) []int64 {
+	converted := make([]int64, len(shape))
+	for i, size := range shape {
+		// The number by which the IR marks a dynamic size must stay a mistake.
+		if converted[i] = max(int64(size), ir.Dynamic+1); size == Dynamic {
+			converted[i] = ir.Dynamic
+		}
+	}
+	return converted
+}
