@@ -166,7 +166,11 @@ func (x x86Rules) multiplyQuads(k x86Kind, a, b asm.Reg) asm.Reg {
 }
 
 func (x x86Rules) dot(op *ir.Op, code machine.Opcode, k x86Kind) asm.Reg {
-	sum, a, b := x.reg(op.Operand(0)), op.Operand(1), op.Operand(2)
+	a, b := op.Operand(1), op.Operand(2)
+	if !x.target.VNNI && isZero(op.Operand(0)) {
+		return x.binary(x86.VPMADDWD, k, a, b, true)
+	}
+	sum := x.reg(op.Operand(0))
 	if !x.target.VNNI {
 		return x.do(k.packed(x86.VPADD), k, sum, x.binary(x86.VPMADDWD, k, a, b, true))
 	}

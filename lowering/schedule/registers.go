@@ -19,12 +19,12 @@ type tileShape struct {
 const (
 	arithmeticPorts = 2
 	loadPorts       = 2
-	latency         = 4  // cycles from one step of an accumulator to the next
-	tileOverhead    = 8  // cycles to enter and leave a reduction's loop
-	horizontalCost  = 5  // cycles to combine the lanes of one vector
-	maxVectors      = 12 // in a row
-	lineFetchCost = 8 // cycles for a cache line that no prefetcher saw coming
-	longestDepth = 512 // terms, about, in one block of a reduction
+	latency         = 4   // cycles from one step of an accumulator to the next
+	tileOverhead    = 8   // cycles to enter and leave a reduction's loop
+	horizontalCost  = 5   // cycles to combine the lanes of one vector
+	maxVectors      = 12  // in a row
+	lineFetchCost   = 8   // cycles for a cache line that no prefetcher saw coming
+	longestDepth    = 512 // terms, about, in one block of a reduction
 )
 
 // bestShape tries every tile that fits in the registers.

@@ -137,9 +137,8 @@ func (t *tile) runChecks() {
 
 // apply runs one op of the body at the present point, on vectors or on scalars.
 func (t *tile) apply(op *ir.Op, onVectors bool) []*ir.Value {
-	if group := op.IntAttr(dotAttr); group != 0 && onVectors {
-		args := t.Body.Args()
-		return []*ir.Value{t.dot(t.operand(args[0], true), t.operand(args[1], true), t.operand(args[2], true), group)}
+	if onVectors && op.Attr(dotAttr) != nil {
+		return []*ir.Value{t.dot(op)}
 	}
 	if product := FusedProduct(op); product != nil && t.fuses {
 		x, y := t.operand(product.Operand(0), onVectors), t.operand(product.Operand(1), onVectors)

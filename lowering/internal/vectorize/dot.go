@@ -1,9 +1,12 @@
 package vectorize
 
 import (
+	"slices"
+
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/vector"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/config"
 )
 
 // dotAttr marks the last op of a body built by [BuildDot], and holds its group.
@@ -24,7 +27,29 @@ func BuildDot(b *ir.Builder, x, y, sum *ir.Value, group int64) *ir.Value {
 	return sum
 }
 
-func (t *tile) dot(x, y, sum *ir.Value, group int64) *ir.Value {
+// dot applies a body built by [BuildDot] at the present point.
+//
+// Without an instruction that also accumulates, the products of the next point are
+// computed ahead as well. Additions that alternate with multiplications take their execution ports, which costs a tenth.
+func (t *tile) dot(op *ir.Op) *ir.Value {
+	sum := t.operand(t.Body.Arg(2), true)
+	if target := config.Of(op).Target; target.VNNI || target.SDOT {
+		return t.contract(op, sum)
+	}
+	products := t.productsAhead
+	if t.productsAhead = nil; products == nil {
+		products = t.contract(op, arith.Zero(t.b, sum.Type()))
+		here, inner := slices.Clone(t.point), t.order[len(t.order)-1:]
+		if t.advance(inner) {
+			t.productsAhead = t.contract(op, arith.Zero(t.b, t.vectorOf(ir.I32)))
+		}
+		copy(t.point, here)
+	}
+	return t.b.Value(arith.AddI, sum, products)
+}
+
+func (t *tile) contract(op *ir.Op, sum *ir.Value) *ir.Value {
+	x, y, group := t.operand(t.Body.Arg(0), true), t.operand(t.Body.Arg(1), true), op.IntAttr(dotAttr)
 	lanes, elem := t.chunk().lanes, ir.IntType(int(32/group))
 	fields := func(words *ir.Value) *ir.Value {
 		return vector.BuildShapeCast(t.b, ir.VectorType(elem, lanes, group), vector.BuildBitCast(t.b, ir.VectorType(elem, lanes*group), words))

@@ -75,7 +75,8 @@ type tile struct {
 	facts   ir.Table[*ir.Value, fact]
 	buffers []buffer // for each operand
 
-	lastType *ir.Type // spares most lookups of a vector type
+	productsAhead *ir.Value // see [tile.dot]
+	lastType      *ir.Type  // spares most lookups of a vector type
 }
 
 // fact is what is known about one value that the body uses.
