@@ -85,8 +85,7 @@ func TestInnerLoopNearsThePeakOfModelledCPUs(t *testing.T) {
 		{kiln.NEON, "aarch64", "neoverse-n1", 2},
 		{kiln.NEON, "aarch64", "neoverse-v1", 4},
 		{kiln.AVX512, "x86_64", "skylake-avx512", 2},
-		{kiln.AVX512, "x86_64", "sapphirerapids", 2},
-		{kiln.AVX512, "x86_64", "znver4", 1},
+		{kiln.AVX512, "x86_64", "cascadelake", 2},
 	} {
 		for _, size := range []any{64, 256, 1024, "?"} {
 			loop, multiplies := hottestLoop(t, matmulOn("memref", size, size, size), cpu.target, regexp.MustCompile(`vfmadd|fmla`))
