@@ -30,12 +30,19 @@ var plainPipeline = []string{
 // generate lowers a program, which it consumes, and encodes it.
 func (s *settings) generate(program *ir.Op, config lowering.Config) (*lowering.Program, *asm.Program, error) {
 	config.StrictFP, config.Unchecked = s.strictFP, s.unchecked
+	checkSchedules, err := s.overrideSchedules(&config)
+	if err != nil {
+		return nil, nil, err
+	}
 	config.Attach(program.Context())
 	steps, err := s.steps()
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := (ir.PassManager{}).Run(program, steps...); err != nil {
+		return nil, nil, err
+	}
+	if err := checkSchedules(); err != nil {
 		return nil, nil, err
 	}
 	compiled, err := isel.Compile(program, config.Target, regalloc.Allocate)

@@ -36,6 +36,8 @@ type settings struct {
 	perfMap    bool
 	output     io.Writer
 	funcs      []string
+	schedules  *Schedules
+	scheduler  func(*Nest) error
 	dialects   []*ir.Dialect
 	constants  []constants
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"strconv"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/schedule"
 )
 
 // compileFlags are the flags of every command that compiles.
@@ -20,6 +22,9 @@ type compileFlags struct {
 	strictFP  bool
 	unchecked bool
 	perfMap   bool
+
+	schedulePath string
+	schedules    *kiln.Schedules
 }
 
 func (c *compileFlags) add(cmd *cobra.Command) {
@@ -31,6 +36,26 @@ func (c *compileFlags) add(cmd *cobra.Command) {
 	})
 	flags.BoolVar(&c.strictFP, "strict-fp", false, "keep the order of float arithmetic, and do not fuse multiply and add")
 	flags.BoolVar(&c.unchecked, "unchecked", false, "drop the run-time safety checks")
+	flags.StringVar(&c.schedulePath, "schedule", "", "use the schedules in `S.json`, as written by kiln tune")
+	cmd.PreRunE = action(c.readSchedules)
+}
+
+func (c *compileFlags) readSchedules(cmd *cobra.Command, _ []string) error {
+	if !cmd.Flags().Changed("schedule") {
+		return nil
+	}
+	data, err := readFile(c.schedulePath)
+	if err != nil {
+		return err
+	}
+	if c.schedules, err = schedule.Parse(c.schedulePath, data); err != nil {
+		return err
+	}
+	// An object is often built for another machine.
+	if runs := cmd.Name() != "build"; runs && c.schedules.Len() > 0 && c.schedules.CPU != schedule.HostCPU() {
+		fmt.Fprintf(os.Stderr, "kiln: note: %s: cpu: is %q, but this is %q; the schedules may be slow here\n", c.schedulePath, c.schedules.CPU, schedule.HostCPU())
+	}
+	return nil
 }
 
 func (c *compileFlags) addThreads(cmd *cobra.Command, byDefault int) {
@@ -60,6 +85,7 @@ func (c *compileFlags) options(source ir.Source) []kiln.Option {
 		{c.strictFP, kiln.WithStrictFP()},
 		{c.unchecked, kiln.WithUnchecked()},
 		{c.perfMap, kiln.WithPerfMap()},
+		{c.schedules != nil, kiln.WithSchedules(c.schedules)},
 	} {
 		if choice.given {
 			options = append(options, choice.option)

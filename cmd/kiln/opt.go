@@ -15,6 +15,7 @@ import (
 	"github.com/kiln/kiln/frontend"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
+	"github.com/kiln/kiln/lowering/schedule"
 )
 
 type optimizer struct {
@@ -127,6 +128,14 @@ func (o *optimizer) newContext() (*ir.Context, error) {
 	}
 	ctx := ir.NewContext(dialects.Registry())
 	config := lowering.Config{Target: target, Threads: max(o.threads, 1), StrictFP: o.strictFP, Unchecked: o.unchecked, Object: o.object}
+	if o.schedules != nil {
+		// The passes given may never choose a schedule, so a file that matches nothing is no error here.
+		matcher, err := o.schedules.Matcher(target.Name)
+		if err != nil {
+			return nil, err
+		}
+		config.Schedule = schedule.Override(target, matcher.Apply)
+	}
 	config.Attach(ctx)
 	if o.remarks != "" {
 		ctx.Remark = func(r ir.Remark) {

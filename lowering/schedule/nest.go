@@ -1,0 +1,88 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// A Nest is an op of a program, with those fused into it, at the moment that it gets its schedule.
+type Nest struct {
+	At      ir.Loc
+	Problem *Problem
+	Target  machine.Target
+	// Cycles is the model's estimate of one run of the nest under the model's own choice.
+	Cycles float64
+	// Schedule starts as the model's choice, and may be changed.
+	Schedule Schedule
+}
+
+// Override returns a hook for the passes that lets each of the functions in turn change each nest's schedule.
+func Override(target machine.Target, edits ...func(*Nest) error) func(ir.Loc, *Problem, Choice) (Choice, error) {
+	return func(at ir.Loc, p *Problem, chosen Choice) (Choice, error) {
+		n := &Nest{At: at, Problem: p, Target: target, Cycles: chosen.Cycles, Schedule: chosen.Clone()}
+		for _, edit := range edits {
+			if err := edit(n); err != nil {
+				return chosen, err
+			}
+		}
+		if !reflect.DeepEqual(n.Schedule, chosen.Schedule) {
+			chosen = Choice{Schedule: n.Schedule, Cycles: chosen.Cycles}
+			chosen.because("this schedule was given, in place of the model's choice")
+		}
+		return chosen, nil
+	}
+}
+
+// ID returns a string that is equal for nests that share a schedule in a [File].
+func (n *Nest) ID() string { return keyOf(n.Problem).id() }
+
+// Clone returns a copy that shares no memory with s.
+func (s *Schedule) Clone() Schedule {
+	c := *s
+	c.Blocks, c.Pack, c.Prefetch = slices.Clone(s.Blocks), slices.Clone(s.Pack), slices.Clone(s.Prefetch)
+	c.Order, c.Tile = slices.Clone(s.Order), slices.Clone(s.Tile)
+	return c
+}
+
+// HostCPU returns the name of this machine's processor.
+func HostCPU() string {
+	return cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), "unknown "+runtime.GOARCH)
+}
+
+// Summary describes the nest's schedule in a line, with a size for each loop in the order of the loops.
+func (n *Nest) Summary() string {
+	s := &n.Schedule
+	sizes := func(size func(loop int) int64) string {
+		texts := make([]string, len(s.Tile))
+		for loop := range texts {
+			texts[loop] = fmt.Sprint(size(loop))
+		}
+		return strings.Join(texts, "x")
+	}
+	text := "tiles " + sizes(s.BlockSize) + ", registers " + sizes(func(loop int) int64 { return s.Tile[loop] })
+	for _, part := range []struct {
+		present bool
+		text    string
+	}{
+		{s.Vector == None, "scalar"},
+		{!slices.IsSorted(s.Order), fmt.Sprint("order ", s.Order)},
+		{len(s.Pack) > 0, fmt.Sprint("pack ", s.Pack)},
+		{s.Unroll > 1, fmt.Sprint("unroll ", s.Unroll)},
+		{len(s.Prefetch) > 0, "prefetch"},
+		{min(s.Threads, n.Problem.Threads) > 1, fmt.Sprint(min(s.Threads, n.Problem.Threads), " threads")},
+	} {
+		if part.present {
+			text += ", " + part.text
+		}
+	}
+	return text
+}
