@@ -66,6 +66,7 @@ func (m *model) chooseBlocks(shape tileShape) {
 	if !m.reduces() {
 		m.blockTransposes(shape)
 		m.prefetchPanelSource(shape)
+		m.prefetchNextBlock(shape)
 		return
 	}
 	var panel *Operand
@@ -233,6 +234,19 @@ func (m *model) prefetchPanelSource(shape tileShape) {
 			m.Prefetch = append(m.Prefetch, Prefetch{i, shape.row, 2 * shape.rows})
 		} else {
 			m.Prefetch = append(m.Prefetch, Prefetch{i, shape.vector, shape.width})
+		}
+	}
+}
+
+// SlowWork is the number of instructions behind which a cache line can arrive, or a division be done.
+const SlowWork = 8
+
+// prefetchNextBlock lets an op that is slow to compute fetch the block of rows that comes next.
+// The quick ops before and after it then find their rows in cache.
+func (m *model) prefetchNextBlock(shape tileShape) {
+	for i := range m.Operands {
+		if o := &m.Operands[i]; o.Continued && o.contiguous(shape.vector) && m.Work >= SlowWork && m.footprint(o) <= float64(m.target.L1)/2 {
+			m.Prefetch = append(m.Prefetch, Prefetch{i, shape.vector, int64(m.elements(o))})
 		}
 	}
 }

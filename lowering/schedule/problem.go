@@ -53,6 +53,8 @@ type Operand struct {
 	Output    bool
 	Transient bool // it is an output that only the fused ops read, from registers
 	Packable  bool // it can be copied into another layout
+	// Continued says that the operand is one block of a long buffer, whose next block follows it in memory.
+	Continued bool
 	Constant  bool // it can be packed at compile time
 }
 

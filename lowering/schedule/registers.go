@@ -90,8 +90,7 @@ type costing struct {
 	steps       float64 // steps of the reductions outside the tile
 	packing     float64 // cycles, once for the whole nest
 	outputs     int64
-	// streamsRows says that each row of a tile is a stream of its own through a large operand.
-	streamsRows bool
+	mostRows    int64
 	// lineFetches counts the large operands of which each step needs a new cache line, for a few scalars.
 	lineFetches float64
 	accesses    []access
@@ -108,7 +107,7 @@ type access struct {
 }
 
 func (m *model) newCosting(vector, row int) costing {
-	c := costing{model: m, vector: vector, row: row, reduces: m.reduces(), accesses: make([]access, 0, len(m.Operands))}
+	c := costing{model: m, vector: vector, row: row, reduces: m.reduces(), mostRows: int64(m.target.VectorRegisters), accesses: make([]access, 0, len(m.Operands))}
 	outside := func(reduction bool) float64 {
 		return m.product(func(loop int) bool { return loop != vector && loop != row && m.Loops[loop].Reduction == reduction })
 	}
@@ -118,7 +117,9 @@ func (m *model) newCosting(vector, row int) costing {
 		a := access{alongVector: o.moves(vector), alongRows: o.moves(row), outer: o.Outer, cost: 1}
 		large := !o.Outer && m.footprint(o) > float64(m.target.L1)
 		a.distant = large && a.alongVector
-		c.streamsRows = c.streamsRows || large && a.alongRows && !o.contiguous(row) && !m.packs(o, vector)
+		if large && a.alongRows && !o.contiguous(row) && !m.packs(o, vector) {
+			c.mostRows = min(c.mostRows, mostStreams(o.Strides[row]*int64(o.Bytes)))
+		}
 		switch {
 		case o.Transient:
 			a.cost = 0
@@ -143,6 +144,15 @@ func (m *model) newCosting(vector, row int) costing {
 	return c
 }
 
+// mostStreams returns how many rows of a large operand, so many bytes apart, a tile can walk along.
+// Rows a whole number of pages apart share one set of the L1 cache, and must leave ways for the other operands.
+func mostStreams(stride int64) int64 {
+	if stride%4096 == 0 {
+		return streams - 2
+	}
+	return streams
+}
+
 func (m *model) transposeCost() float64 {
 	return float64(m.lanes) * float64(bits.Len64(uint64(m.lanes)))
 }
@@ -164,10 +174,7 @@ func (c *costing) rowRange(vectors int64) (least, most int64) {
 	case c.row == None:
 		most = 1
 	default:
-		least, most = 2, min(c.size(c.row), int64(c.target.VectorRegisters))
-	}
-	if c.streamsRows {
-		most = min(most, streams)
+		least, most = 2, min(c.size(c.row), c.mostRows)
 	}
 	for most > 0 && !c.fits(vectors, most) {
 		most--
@@ -220,7 +227,7 @@ func (c *costing) cycles(shape tileShape) float64 {
 			case rowsReduce:
 				total += float64(width.Count) * once
 			case i == 0 || widths[0].Count == 0:
-				total += float64(height.Count) * (once + float64(height.Size*(horizontalCost+ceilDiv(width.Size, c.lanes)/2)))
+				total += float64(height.Count) * (once + float64(height.Size*(horizontalCost+ceilDiv(width.Size, c.lanes)*int64(1+c.Work))))
 			}
 		}
 	}

@@ -22,6 +22,7 @@ func (n *nest) describe(cfg *config.Config) *schedule.Problem {
 		described := schedule.Operand{Strides: make([]int64, len(n.sizes)), Outer: true}
 		if core.touches(i) {
 			described = o.describe(len(n.sizes))
+			described.Continued = isContinued(o.value, cfg.Target.L2)
 			described.Output = i >= core.inputs
 			described.Outer = described.Output && n.reduces()
 			described.Packable = !described.Output && n.reduces() && o.isPackable(parallel)
@@ -39,6 +40,12 @@ func (n *nest) describe(cfg *config.Config) *schedule.Problem {
 		}
 	}
 	return p
+}
+
+// isContinued reports whether a view is a part of a buffer that may be too large for the cache.
+func isContinued(view *ir.Value, cache int) bool {
+	whole := ir.Root(view).Type()
+	return view.Type().IsStatic() && view.DefinedBy(memref.SubViewOp) != nil && (!whole.IsStatic() || whole.NumElements()*int64(whole.Elem().Bytes()) > int64(cache))
 }
 
 func isKnown(constant *ir.DenseAttr) bool { return constant != nil && constant.HasData() }
@@ -110,7 +117,7 @@ func (n *nest) reorderable(cfg *config.Config) bool {
 
 // Rough instruction counts. Any other arith op is one, and any other op a polynomial's worth.
 var instructionCounts = map[*ir.OpDef]int{
-	arith.MaximumF: 3, arith.MinimumF: 3, arith.MaxNumF: 3, arith.MinNumF: 3, arith.DivF: 8,
+	arith.MaximumF: 3, arith.MinimumF: 3, arith.MaxNumF: 3, arith.MinNumF: 3, arith.DivF: 6,
 	arith.ExtF: 0, arith.ExtSI: 0, arith.ExtUI: 0, arith.IndexCast: 0, memref.LoadOp: 4,
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/config"
-	"github.com/kiln/kiln/lowering/schedule"
 )
 
 // fuseRows runs a chain of nests a few rows at a time. For a softmax:
@@ -219,91 +218,4 @@ func (l link) losesReuse() bool {
 		largest = max(largest, l.bytes(o, nil))
 	}
 	return 4*l.bytes(matrix, nil) > largest || memref.ConstantOf(matrix.value) != nil
-}
-
-// emit replaces the chain with a loop nest around it, unless all of it fits in cache as it is.
-func (c *chain) emit(cfg *config.Config) bool {
-	first, last := c.links[0], c.links[len(c.links)-1]
-	rows := schedule.Rows{Count: first.sizes[first.rows[len(first.rows)-1]].Static()}
-	var seen []*ir.Value
-	for _, l := range c.links {
-		_, multiplies := l.shared()
-		rows.Matmul = rows.Matmul || multiplies
-		for o := range l.operands {
-			if o.index.UsesDim(l.rows[len(l.rows)-1]) && !slices.Contains(seen, o.value) {
-				seen, rows.Bytes = append(seen, o.value), rows.Bytes+l.bytes(o, l.rows)
-			}
-		}
-		if cfg.Threads > 1 && !isThreaded(l.op) {
-			rows.Cycles += schedule.Choose(l.describe(cfg), cfg.Target).Cycles
-		}
-	}
-	step, threads := rows.Block(cfg.Target, cfg.Threads)
-	if len(first.rows) == 1 && step == rows.Count {
-		return false
-	}
-	last.op.Remarkf("fusion", "%d nests, from the one at %s, run %d rows at a time", len(c.links), first.op.Loc, step)
-	parts := make([]*nest, len(c.links))
-	for i, l := range c.links {
-		parts[i] = l.nest
-	}
-	c.emitLoops(ir.Before(last.op), parts, 0, step, threads)
-	for _, l := range c.links {
-		l.op.Erase()
-	}
-	return true
-}
-
-// emitLoops builds the row loops from the given one on. The innermost takes step rows at a time, and the others one.
-func (c *chain) emitLoops(b *ir.Builder, parts []*nest, row int, step int64, threads int) {
-	rows := c.links[0].rows
-	if row == len(rows) {
-		c.emitParts(b, parts)
-		return
-	}
-	size := int64(1)
-	if row == len(rows)-1 {
-		size = step
-	}
-	blockLoop(b, parts[0].sizes[rows[row]], size, threads, false, func(b *ir.Builder, offset, size ir.Size) {
-		sliced := make([]*nest, len(parts))
-		for i, part := range parts {
-			sliced[i] = part.slice(b, span{loop: c.links[i].rows[row], offset: offset, size: size})
-		}
-		c.emitLoops(b, sliced, row+1, step, 0)
-	})
-}
-
-// emitParts creates the nests for one block of rows. A temporary buffer that only the chain uses shrinks to the block.
-func (c *chain) emitParts(b *ir.Builder, parts []*nest) {
-	inside := func(user *ir.Op) bool {
-		return slices.ContainsFunc(c.links, func(l link) bool { return l.op.Contains(user) })
-	}
-	var local []*ir.Value
-	var shrunk ir.Mapping
-	for _, l := range c.links {
-		for o, written := range l.operands {
-			if written && o.value.DefinedBy(memref.AllocOp) != nil && o.value.Block() == l.op.Block() && !slices.Contains(local, o.value) && onlyUsedBy(o.value, inside) {
-				local = append(local, o.value)
-			}
-		}
-	}
-	for i, part := range parts {
-		for k, s := range part.stages {
-			for j, o := range s.operands {
-				if whole := c.links[i].stages[k].operands[j].value; slices.Contains(local, whole) {
-					if shrunk.Value(whole) == whole {
-						shrunk.Set(whole, allocBlock(b, whole.Type().Elem(), memref.Sizes(b, o.value)))
-					}
-					s.operands[j].value = shrunk.Value(whole)
-				}
-			}
-		}
-	}
-	for _, part := range parts {
-		part.emit(b)
-	}
-	for _, whole := range local {
-		memref.Dealloc(b, ir.Root(shrunk.Value(whole)))
-	}
 }

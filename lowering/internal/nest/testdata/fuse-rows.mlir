@@ -15,3 +15,24 @@ func.func @normalize(%x: memref<12x500xf32>, %y: memref<12x500xf32> {kiln.result
   }
   return
 }
+
+// -----
+
+// The division of each row runs along with the exponentials of the next.
+// tolerance: 1e-5
+#all = affine_map<(i, j) -> (i, j)>
+func.func @softmax(%x: memref<4x1500xf32>, %y: memref<4x1500xf32> {kiln.result = 0, kiln.shape = affine_map<() -> (4, 1500)>}) {
+  %zero = arith.constant 0.0 : f32
+  %powers = memref.alloc() : memref<4x1500xf32>
+  %sums = memref.alloc() : memref<4xf32>
+  linalg.exp ins(%x : memref<4x1500xf32>) outs(%powers : memref<4x1500xf32>)
+  linalg.fill ins(%zero : f32) outs(%sums : memref<4xf32>)
+  linalg.reduce { arith.addf } ins(%powers : memref<4x1500xf32>) outs(%sums : memref<4xf32>) dimensions = [1]
+  linalg.generic {indexing_maps = [#all, affine_map<(i, j) -> (i)>, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%powers, %sums : memref<4x1500xf32>, memref<4xf32>) outs(%y : memref<4x1500xf32>) {
+  ^bb0(%power: f32, %sum: f32, %unused: f32):
+    %share = arith.divf %power, %sum : f32
+    linalg.yield %share : f32
+  }
+  return
+}
