@@ -29,6 +29,7 @@ var plainPipeline = []string{
 
 // generate lowers a program, which it consumes, and encodes it.
 func (s *settings) generate(program *ir.Op, config lowering.Config) (*lowering.Program, *asm.Program, error) {
+	defer program.Context().Release()
 	config.StrictFP, config.Unchecked = s.strictFP, s.unchecked
 	checkSchedules, err := s.overrideSchedules(&config)
 	if err != nil {

@@ -86,13 +86,14 @@ func (b *Builder) Insert(op *Op) *Op {
 
 // Create makes an op and inserts it. It keeps none of the state's slices.
 func (b *Builder) Create(s State) *Op {
-	op := b.begin(s.Def, s.Operands, s.Segments, s.Regions, s.Successors)
+	// Keeping s.Def itself would move all of s's slices to the heap, since Go's
+	// escape analysis does not tell a struct's fields apart.
+	op := b.begin(s.Def.self, s.Operands, s.Segments, s.Regions, s.Successors)
 	op.takeAttrs(s.Attrs)
 	return b.finish(op, s.Types)
 }
 
-// begin and finish are the halves of [Builder.Create]. Go moves every slice of a [State] to the
-// heap once its Def is kept, so the builders that run most often call these instead.
+// begin makes an op that lacks only its attributes and what finish adds.
 func (b *Builder) begin(def *OpDef, operands []*Value, segments []int32, regions []*Region, successors []*Block) *Op {
 	c := b.ctx
 	op := &c.ops.take(1)[0]
@@ -131,9 +132,10 @@ func (op *Op) takeAttrs(attrs []NamedAttr) {
 }
 
 func (op *Op) takeExtra(segments []int32, regions []*Region, successors []*Block) {
-	op.opExtra = &opExtra{regions: slices.Clone(regions), successors: slices.Clone(successors)}
+	op.opExtra = &op.ctx.extras.take(1)[0]
+	op.regions, op.successors = append(op.regions, regions...), append(op.successors, successors...)
 	if op.Def.segmented {
-		op.segments = make([]int32, len(op.Def.Operands))
+		op.segments = op.ctx.segments.take(len(op.Def.Operands))
 		copy(op.segments, segments)
 	}
 	for len(op.regions) < op.Def.fixedRegions() {

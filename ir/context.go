@@ -13,11 +13,7 @@ type Context struct {
 
 	numOps, numValues, numBlocks int32
 
-	ops       slab[Op]
-	values    slab[Value]
-	valueRefs slab[*Value]
-	uses      slab[Use]
-	attrs     slab[NamedAttr]
+	*storage
 }
 
 // Remark is a pass's explanation of one decision.
@@ -28,7 +24,9 @@ type Remark struct {
 }
 
 // NewContext returns an empty context for IR in the registry's dialects.
-func NewContext(registry *Registry) *Context { return &Context{Registry: registry} }
+func NewContext(registry *Registry) *Context {
+	return &Context{Registry: registry, storage: spareStorage.Get().(*storage)}
+}
 
 // Setting is a key under which a [Context] holds one value of type T for its passes.
 type Setting[T any] struct{ key byte }
@@ -47,25 +45,6 @@ func (s *Setting[T]) Get(ctx *Context) T {
 	return value
 }
 
-// slab hands out slices of ever larger chunks, to spare the allocator.
-type slab[T any] struct {
-	free  []T
-	chunk int
-}
-
-func (s *slab[T]) take(n int) []T {
-	if n > len(s.free) {
-		s.chunk = min(max(2*s.chunk, 32), 512)
-		if n > s.chunk/4 {
-			return make([]T, n)
-		}
-		s.free = make([]T, s.chunk)
-	}
-	taken := s.free[:n:n]
-	s.free = s.free[n:]
-	return taken
-}
-
 // Table is a side table from the ops, values or blocks of one context to T.
 // Its zero value is empty. It is paged, so it costs in proportion to the range
 // of ids that it holds, not to the whole context.
@@ -74,7 +53,7 @@ type Table[K interface{ ID() int }, T any] struct {
 	pages []*[tablePage]T
 }
 
-const tablePage = 64
+const tablePage = 32
 
 // Get returns the entry for key, or the zero T.
 func (t *Table[K, T]) Get(key K) (value T) {

@@ -52,7 +52,7 @@ var numOpDefs atomic.Int32
 
 // Op adds an op to the dialect. A mistake in it is reported by [NewRegistry].
 func (d *Dialect) Op(def OpDef) *OpDef {
-	def.id = numOpDefs.Add(1)
+	def.self, def.id = &def, numOpDefs.Add(1)
 	def.Operands, def.Results = slices.Clone(def.Operands), slices.Clone(def.Results)
 	def.segmented = countFlexible(def.Operands) > 1 && !def.EqualGroups
 	for _, impl := range def.Implements {
@@ -183,10 +183,12 @@ func (r *Registry) Spelling(name string) func(Parser, *State) {
 
 // UnregisteredOp returns a definition that allows anything, for an op of an unknown dialect.
 func UnregisteredOp(name string) *OpDef {
-	return &OpDef{
+	def := &OpDef{
 		Name:         name,
 		Operands:     []Port{{Name: "operands", Variadic: true}},
 		Results:      []Port{{Name: "results", Variadic: true}},
 		unregistered: true,
 	}
+	def.self = def
+	return def
 }

@@ -48,6 +48,7 @@ type OpDef struct {
 	// Implements lists further interfaces: see [Interface].
 	Implements []Implementation
 
+	self         *OpDef // see [Builder.Create]
 	id           int32
 	segmented    bool // more than one group of operands is flexible
 	unregistered bool

@@ -6,7 +6,11 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
-var loweredYield = &ir.OpDef{Name: "interp.yield", Traits: ir.Terminator}
+var loweredYield = (&ir.Dialect{Name: "interp"}).Op(ir.OpDef{
+	Name:     "interp.yield",
+	Operands: []ir.Port{{Name: "results", Variadic: true}},
+	Traits:   ir.Terminator,
+})
 
 // expansion returns a detached region that holds what op's Lower hook makes of a copy of it, or
 // nil. Its arguments are the operands. The copy's types are those that retype makes of op's.

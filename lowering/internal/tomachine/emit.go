@@ -43,7 +43,7 @@ type recipe struct {
 type slab[T any] []T
 
 func (s *slab[T]) take(n int) []T {
-	const chunk = 64
+	const chunk = 32
 	if n > len(*s) {
 		*s = make([]T, max(n, chunk))
 	}
@@ -95,10 +95,7 @@ func (e *emitter) op(code machine.Opcode, operands ...*ir.Value) *ir.Value {
 
 // typed creates an op with the given result type.
 func (e *emitter) typed(code machine.Opcode, t *ir.Type, operands ...*ir.Value) *ir.Value {
-	// The copy lets the caller's list stay on its stack.
-	create := func() *ir.Value {
-		return machine.Convert(e.b, code, t, append(e.registerSlab.take(len(operands))[:0], operands...)...)
-	}
+	create := func() *ir.Value { return machine.Convert(e.b, code, t, operands...) }
 	if code >= machine.AddF && code <= machine.RoundEven {
 		return create() // conversion never repeats float arithmetic
 	}
