@@ -40,17 +40,24 @@ func (s *settings) generate(program *ir.Op, config lowering.Config) (*lowering.P
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := (ir.PassManager{}).Run(program, steps...); err != nil {
+	compiled, err := s.drive(program, &config, steps)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := checkSchedules(); err != nil {
 		return nil, nil, err
 	}
-	compiled, err := isel.Compile(program, config.Target, regalloc.Allocate)
-	if err != nil {
-		return nil, nil, err
-	}
 	return lowering.ProgramOf(program), compiled.Program, nil
+}
+
+func (s *settings) drive(program *ir.Op, config *lowering.Config, steps []ir.Step) (*isel.Compiled, error) {
+	if s.driver != nil {
+		return s.driver(program, config, steps)
+	}
+	if err := (ir.PassManager{}).Run(program, steps...); err != nil {
+		return nil, err
+	}
+	return isel.Compile(program, config.Target, regalloc.Allocate)
 }
 
 func (s *settings) steps() (steps []ir.Step, err error) {

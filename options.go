@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -34,6 +35,7 @@ type settings struct {
 	interpret  bool
 	plainLoops bool
 	perfMap    bool
+	driver     probe.Driver // nil unless a tool watches the compilation
 	output     io.Writer
 	funcs      []string
 	schedules  *Schedules

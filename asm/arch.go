@@ -33,9 +33,9 @@ type Arch struct {
 	// Encode appends an allocated function, with prologue and epilogues, to
 	// p.Text and p.Relocs. It sets f.Sym.Offset, f.Sym.Size, f.Unwind and f.Lines.
 	Encode func(p *Program, f *Func) error
-	// AppendText appends the labels and instructions of an allocated function
+	// List gives the labels and instructions of an allocated function
 	// as assembly text. [Program.Assembly] writes the directives around them.
-	AppendText func(text []byte, f *Func) ([]byte, error)
+	List func(f *Func) (Listing, error)
 	// TextHeader holds the directives that an assembly file starts with.
 	TextHeader string
 }

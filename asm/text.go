@@ -5,16 +5,24 @@ import (
 	"strings"
 )
 
+// Listing is the assembly text of one function.
+type Listing struct {
+	Text []byte
+	// Starts gives, for each instruction of each block in turn, where its lines
+	// start in Text. An instruction may have several lines, or none.
+	Starts []int
+}
+
 // Assembly returns the program, whose registers are allocated, as text for the
 // GNU and LLVM assemblers.
 func (p *Program) Assembly() ([]byte, error) {
 	text := append([]byte(p.Arch.TextHeader), "\t.text\n"...)
 	for _, f := range p.Funcs {
-		var err error
-		text = appendSymbolStart(text, f.Sym, "function")
-		if text, err = p.Arch.AppendText(text, f); err != nil {
+		listing, err := p.Arch.List(f)
+		if err != nil {
 			return nil, fmt.Errorf("printing %s: %w", f.Sym.Name, err)
 		}
+		text = append(appendSymbolStart(text, f.Sym, "function"), listing.Text...)
 		text = fmt.Appendf(text, "\t.size %[1]s, .-%[1]s\n", f.Sym.Label())
 	}
 	text = p.appendSection(text, ReadOnly, ".section .rodata")

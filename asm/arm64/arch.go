@@ -87,7 +87,7 @@ var NEON = &asm.Arch{
 	},
 	Jump:       Jump,
 	Encode:     encodeFunc,
-	AppendText: appendFuncText,
+	List:       listFunc,
 	TextHeader: "\t.arch armv8-a+dotprod\n",
 }
 

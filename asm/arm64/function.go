@@ -25,8 +25,9 @@ type emitter struct {
 	jumps  []jump
 	far    []bool // by block: its conditional branch cannot reach
 
-	listing bool
-	text    []byte
+	listing    bool
+	text       []byte
+	textStarts []int // by instruction
 }
 
 // jump is a word that waits for the distance to a block.
@@ -62,9 +63,9 @@ func encodeFunc(p *asm.Program, f *asm.Func) error {
 	return nil
 }
 
-func appendFuncText(text []byte, f *asm.Func) ([]byte, error) {
+func listFunc(f *asm.Func) (asm.Listing, error) {
 	e := emitFunc(f, true)
-	return append(text, e.text...), e.err
+	return asm.Listing{Text: e.text, Starts: e.textStarts}, e.err
 }
 
 // emitFunc emits a function with short branches. If one does not reach, it starts
@@ -119,6 +120,9 @@ func (e *emitter) block(b *asm.Block) {
 	}
 	for i := range b.Insts {
 		in := &b.Insts[i]
+		if e.listing {
+			e.textStarts = append(e.textStarts, len(e.text))
+		}
 		if in.Pos != 0 && (len(e.lines) == 0 || e.lines[len(e.lines)-1].Pos != in.Pos) {
 			e.lines = append(e.lines, asm.Line{Offset: e.here(), Pos: in.Pos})
 		}

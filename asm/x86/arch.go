@@ -93,7 +93,7 @@ func newArch(registers asm.RegSet) *asm.Arch {
 		Reload:      reload,
 		Jump:        JMP,
 		Encode:      encodeFunc,
-		AppendText:  appendFuncText,
+		List:        listFunc,
 	}
 }
 

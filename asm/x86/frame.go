@@ -39,6 +39,8 @@ func (fr *frame) stackUse() int64 {
 
 // sink receives the final instructions of a function.
 type sink interface {
+	// start comes before whatever one of a block's instructions turns into.
+	start()
 	inst(in *asm.Inst)
 	unwind(kind asm.UnwindKind, r asm.Reg, value int32)
 }
@@ -51,6 +53,7 @@ func (fr *frame) emitBody(b *asm.Block, to sink) {
 	}
 	for i := range b.Insts {
 		in := &b.Insts[i]
+		to.start()
 		if fr.wide && in.Form.Is(asm.IsCall|asm.IsReturn) {
 			to.inst(&asm.Inst{Form: vzeroupper, Pos: in.Pos})
 		}

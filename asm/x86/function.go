@@ -32,6 +32,8 @@ type encoder struct {
 	pos    int32
 }
 
+func (e *encoder) start() {}
+
 func (e *encoder) inst(in *asm.Inst) {
 	if in.Pos != e.pos && in.Pos != 0 {
 		e.pos = in.Pos

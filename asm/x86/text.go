@@ -11,10 +11,13 @@ import (
 
 // printer writes a function in AT&T syntax, where no symbol can be mistaken for
 // a register or a keyword.
-type printer struct{ text []byte }
+type printer struct {
+	text   []byte
+	starts []int
+}
 
-func appendFuncText(text []byte, f *asm.Func) ([]byte, error) {
-	p := &printer{append(text, "\t.cfi_startproc\n"...)}
+func listFunc(f *asm.Func) (asm.Listing, error) {
+	p := &printer{text: []byte("\t.cfi_startproc\n")}
 	fr := newFrame(f)
 	for i, b := range f.Blocks {
 		if b.LoopHead {
@@ -32,8 +35,10 @@ func appendFuncText(text []byte, f *asm.Func) ([]byte, error) {
 			}
 		}
 	}
-	return append(p.text, "\t.cfi_endproc\n"...), nil
+	return asm.Listing{Text: append(p.text, "\t.cfi_endproc\n"...), Starts: p.starts}, nil
 }
+
+func (p *printer) start() { p.starts = append(p.starts, len(p.text)) }
 
 func (p *printer) inst(in *asm.Inst) { p.text = fmt.Appendf(p.text, "\t%s\n", Text(in)) }
 

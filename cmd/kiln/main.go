@@ -38,7 +38,7 @@ func execute(args []string) (status int) {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), optCommand(), buildCommand(), benchCommand())
+	root.AddCommand(runCommand(), optCommand(), buildCommand(), explainCommand(), benchCommand())
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(doubleDashes(args))
 	if len(args) == 0 {

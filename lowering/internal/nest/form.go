@@ -76,10 +76,12 @@ func (f *former) form(n *nest) {
 		for _, output := range n.stages[0].outputs() {
 			if op := f.takeInit(n, output); op != nil {
 				members = slices.Insert(members, 0, op)
+				op.Remarkf("fusion", "gives the reduction at %s its starting values, tile by tile, so they need no loop of their own", n.op.Loc)
 			}
 		}
 		for op := f.takeEpilogue(n, members); op != nil; op = f.takeEpilogue(n, members) {
 			members = append(members, op)
+			op.Remarkf("fusion", "runs on each tile of the reduction at %s as soon as the tile is complete", n.op.Loc)
 		}
 	}
 	n.markTransient(members)
@@ -174,6 +176,7 @@ func (n *nest) markTransient(members []*ir.Op) {
 		inside := func(user *ir.Op) bool { return slices.Contains(members, user) }
 		if i < 63 && output.value.DefinedBy(memref.AllocOp) != nil && output.value.Block() == n.op.Block() && onlyUsedBy(output.value, inside) {
 			n.transient |= 1 << i
+			n.op.Remarkf("fusion", "only the ops fused with it read result %d, so that can stay in registers", i)
 		}
 	}
 }

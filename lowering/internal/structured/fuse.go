@@ -52,7 +52,21 @@ func fuseElementwise(module *ir.Op, _ ir.Options) error {
 		return err
 	}
 	simplify.CSE(module)
+	if module.Context().Remark != nil {
+		eachGeneric(module, explainUnfused)
+	}
 	return nil
+}
+
+// explainUnfused says why each elementwise op that a generic still reads was left as it is.
+func explainUnfused(consumer linalg.Structured) {
+	for i, input := range consumer.Inputs {
+		if producer, ok := producerOf(input); ok && isElementwise(producer) {
+			if _, obstacle := worthFusing(producer, consumer, i, false); obstacle != "" {
+				producer.Op.Remarkf("fusion", "is not merged into its reader at %s, because %s", consumer.Op.Loc, obstacle)
+			}
+		}
+	}
 }
 
 // mayFuse reports whether op is a generic on tensors that this pass may have work for. A lone contraction of arguments is not.
@@ -81,7 +95,7 @@ func absorbProducers(consumer linalg.Structured, onlyFree bool) {
 		if !ok || !isElementwise(producer) {
 			continue
 		}
-		readers := worthFusing(producer, consumer, i, onlyFree)
+		readers, _ := worthFusing(producer, consumer, i, onlyFree)
 		for _, reader := range readers {
 			fuse(producer, reader)
 		}
@@ -93,34 +107,43 @@ func absorbProducers(consumer linalg.Structured, onlyFree bool) {
 }
 
 // worthFusing returns the generics to fuse a producer into, if input i of the consumer is to be among them.
+// Otherwise it says what stands in the way.
 //
 // A producer that only moves or widens elements is free, and goes into any reader. Any other goes
 // only where each element is read once; and into several readers only if it is cheap and can go into all.
-func worthFusing(producer, consumer linalg.Structured, i int, onlyFree bool) (readers []*ir.Op) {
+func worthFusing(producer, consumer linalg.Structured, i int, onlyFree bool) (readers []*ir.Op, obstacle string) {
+	const unfit = "the merged op would be too large, or its loops would have no sizes"
 	result := producer.Op.Result(0)
 	work := bodyCost(producer.Body)
 	if work == 0 {
 		// A contraction stays one, with two operands, even if all the elements of one are alike.
 		uniform := !slices.ContainsFunc(producer.Inputs, func(v *ir.Value) bool { return v.Type().IsTensor() })
-		if uniform && isContractionOperand(consumer, i) || !canFuse(producer, consumer) {
-			return nil
+		switch {
+		case uniform && isContractionOperand(consumer, i):
+			return nil, "a contraction keeps both of its operands"
+		case !canFuse(producer, consumer):
+			return nil, unfit
 		}
-		return []*ir.Op{consumer.Op}
+		return []*ir.Op{consumer.Op}, ""
 	}
 	if onlyFree {
-		return nil
+		return nil, "it computes something"
 	}
 	for use := range result.Uses() {
 		reader, _ := linalg.View(use.Op())
-		if use.Op().Def != linalg.Generic || use.Op().Block() != producer.Op.Block() || use.Index() >= len(reader.Inputs) ||
-			!reader.VisitsOnce(use.Index()) || !canFuse(producer, reader) {
-			return nil
+		switch {
+		case use.Op().Def != linalg.Generic || use.Op().Block() != producer.Op.Block() || use.Index() >= len(reader.Inputs):
+			return nil, "another op needs the whole result anyway"
+		case !reader.VisitsOnce(use.Index()):
+			return nil, "a reader may use an element several times, and would compute it each time"
+		case !canFuse(producer, reader):
+			return nil, unfit
 		}
 		if readers = append(readers, use.Op()); len(readers) > 1 && (work > cheapCost || !savesTraffic(producer, len(readers))) {
-			return nil
+			return nil, "it has several readers, and computing it in each costs more than storing it"
 		}
 	}
-	return readers
+	return readers, ""
 }
 
 // isContractionOperand reports whether a reduction reads input i, and another tensor too.
@@ -179,6 +202,7 @@ func fuse(producer linalg.Structured, generic *ir.Op) {
 	if producer.Op.Block() == nil || !slices.Contains(consumer.Inputs, producer.Op.Result(0)) {
 		return // it was listed twice
 	}
+	producer.Op.Remarkf("fusion", "is merged into its reader at %s, so its result is never stored", generic.Loc)
 	list, args := editInputs(consumer), consumer.Body.Args()
 	for i, input := range consumer.Inputs {
 		if input.Op() == producer.Op {

@@ -101,6 +101,7 @@ func transposeInProducer(s linalg.Structured) {
 	nest := linalg.Nest{Maps: append(slices.Clone(producer.Maps[:len(producer.Inputs)]), order.Compose(producer.OutputMap(0))), Reduction: producer.Reduction}
 	moved := linalg.BuildGenericWith(b, producer.Inputs, []*ir.Value{output}, nest, takeBody(producer))
 	linalg.CopyNotes(producer.Op, moved)
+	s.Op.Remarkf("fusion", "disappears: the op at %s writes its result in the transposed order", producer.Op.Loc)
 	replace(s.Op, tensor.Cast(b, moved.Result(0), s.Outputs[0].Type()))
 }
 

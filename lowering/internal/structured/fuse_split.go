@@ -61,6 +61,7 @@ func splitBroadcastWork(s linalg.Structured) {
 	if len(parts) == 0 {
 		return
 	}
+	s.Op.Remarkf("fusion", "is split: work that does not depend on every loop is done once, beforehand")
 	list := editInputs(s)
 	for _, part := range parts {
 		var loops []int
@@ -131,6 +132,7 @@ func buildPart(s *operandList, part *ir.Value, loops []int) *ir.Value {
 	inner.Op(linalg.Yield, copyOf(part))
 	list.commit()
 	if constant := evaluate(list.Structured); constant != nil {
+		s.Op.Remarkf("fusion", "reads only constants, so it is computed at compile time")
 		op.Erase()
 		return arith.BuildConstant(b, constant)
 	}

@@ -1,0 +1,16 @@
+package bench
+
+import (
+	"io"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/explain"
+)
+
+// Explain compiles a program in MLIR's text form, and writes one self-contained
+// HTML page that shows it at every stage; docs/explain.md describes the page.
+// Nothing is run, so any target works on any machine. The code is for one thread
+// unless an option says otherwise. If the program does not compile, nothing is written.
+func Explain(w io.Writer, source string, options ...kiln.Option) error {
+	return explain.Write(w, source, append([]kiln.Option{kiln.WithThreads(1)}, options...))
+}

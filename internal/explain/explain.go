@@ -1,0 +1,137 @@
+// Package explain watches one compilation, and writes a web page about it.
+//
+// The page is a fixed viewer (the folder page) and data. The data is JSON, in
+// parts that are compressed one by one, so that a browser unpacks only what is
+// on the screen. No text from the program is ever written as HTML.
+package explain
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/probe"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/isel"
+	"github.com/kiln/kiln/lowering"
+)
+
+// Write compiles a program, and writes the page. It writes nothing if the program does not compile.
+func Write(w io.Writer, source string, options []kiln.Option) error {
+	r, err := record(source, options)
+	if err != nil {
+		return err
+	}
+	return r.writePage(w)
+}
+
+// summary is the part of the data that the viewer reads first. A field of type
+// partID names a part that it reads when needed.
+type summary struct {
+	Name      string          `json:"name"`
+	Target    string          `json:"target"`
+	Facts     []string        `json:"facts"`
+	CodeBytes int             `json:"codeBytes"`
+	Source    partID          `json:"source"`
+	Extents   map[int32]int32 `json:"extents"` // from the first line of an op with a body to the last
+	Stages    []stage         `json:"stages"`
+	Notes     []note          `json:"notes"`
+	// NoteCounts counts the notes of each topic, those left out too.
+	NoteCounts map[string]int `json:"noteCounts"`
+	Assembly   partID         `json:"assembly"`
+	Registers  partID         `json:"registers"`
+	Loops      []loop         `json:"loops"` // the hottest first
+	Spills     int            `json:"spills"`
+}
+
+// A stage is one step of the compiler.
+type stage struct {
+	Name    string  `json:"name"`
+	Summary string  `json:"summary"`
+	Seconds float64 `json:"seconds"`
+	Ops     int     `json:"ops,omitempty"`
+	// IR is the program after the stage, unless the stage left it as it was.
+	IR partID `json:"ir,omitempty"`
+	// View is the viewer's tab for a stage that works on instructions, not IR.
+	View string `json:"view,omitempty"`
+}
+
+// A recorder gathers the page's data as the compiler works.
+type recorder struct {
+	summary
+	parts []string
+
+	text    string
+	started time.Time
+	printed snapshot
+	// decided is the schedule that the next remark on schedules is about.
+	decided *note
+	// work estimates the instructions that the nests of each source line execute.
+	work map[int32]float64
+}
+
+func record(source string, options []kiln.Option) (*recorder, error) {
+	r := &recorder{text: source, started: time.Now(), work: map[int32]float64{}}
+	r.Notes, r.Loops, r.NoteCounts = []note{}, []loop{}, map[string]int{}
+	return r, probe.Compile(source, options, r.drive)
+}
+
+func (r *recorder) drive(program *ir.Op, config *lowering.Config, steps []ir.Step) (*isel.Compiled, error) {
+	r.addStage("parse", "Reads the text into ops, and verifies them.", program, time.Since(r.started))
+	r.addSource(program)
+	r.describe(config)
+	r.listen(program.Context(), config)
+	passes := ir.PassManager{After: func(pass *ir.Pass, module *ir.Op, took time.Duration) error {
+		r.addStage(pass.Name, pass.Summary, module, took)
+		return nil
+	}}
+	if err := passes.Run(program, steps...); err != nil {
+		return nil, err
+	}
+	return r.generate(program, config)
+}
+
+func (r *recorder) describe(config *lowering.Config) {
+	t := config.Target
+	r.Target = t.Name
+	r.Facts = []string{
+		fmt.Sprintf("%d vector registers of %d bits", t.VectorRegisters, t.VectorBits),
+		fmt.Sprintf("L1 %d KiB, L2 %d KiB, L3 %d KiB", t.L1>>10, t.L2>>10, t.L3>>10),
+		plural(config.Threads, "thread"),
+	}
+	if config.StrictFP {
+		r.Facts = append(r.Facts, "strict float order")
+	}
+	if config.Unchecked {
+		r.Facts = append(r.Facts, "unchecked")
+	}
+}
+
+// generate runs the back end, and records its decisions.
+func (r *recorder) generate(program *ir.Op, config *lowering.Config) (*isel.Compiled, error) {
+	var a allocations
+	start := time.Now()
+	compiled, err := isel.Compile(program, config.Target, a.allocate)
+	if err != nil {
+		return nil, err
+	}
+	r.Stages = append(r.Stages,
+		stage{Name: "select and encode", Summary: "Chooses the target's instructions and, once they have registers, turns them into bytes.",
+			Seconds: (time.Since(start) - a.watching).Seconds(), View: "assembly"},
+		stage{Name: "allocate registers", Summary: "Gives each value a register, or a place on the stack when none is free.",
+			Seconds: a.took.Seconds(), View: "registers"})
+	r.CodeBytes = len(compiled.Text)
+	if err := r.addAssembly(compiled); err != nil {
+		return nil, err
+	}
+	r.addRegisters(compiled, a.funcs)
+	return compiled, nil
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,172 @@
+"use strict";
+// The page's data, the selection, and the pane that shows rows of code.
+
+// el makes an element. Strings among the children become text nodes, never markup.
+function el(spec, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const element = document.createElement(tag || "div");
+  element.classList.add(...classes);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+function button(spec, action, ...children) {
+  return Object.assign(el("button" + spec, ...children), { onclick: action });
+}
+
+const byID = (id) => document.getElementById(id);
+const count = (n, one, many = one + "s") => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+
+const parts = document.querySelectorAll("script.part");
+const unpacked = new Map();
+
+// load returns a promise of one part of the data.
+function load(id) {
+  if (!unpacked.has(id)) {
+    const text = atob(parts[id - 1].textContent), bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    unpacked.set(id, new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json());
+  }
+  return unpacked.get(id);
+}
+
+// The selection is a range of source lines. Line 0, an unknown origin, is never in it.
+const selection = {
+  from: 0,
+  to: 0,
+  listeners: [],
+  has(line) { return line > 0 && line >= this.from && line <= this.to; },
+  // set tells the listeners, and which of them asked, so that a pane does not scroll under the pointer.
+  set(from, to, asker) {
+    Object.assign(this, { from, to });
+    for (const listener of this.listeners) listener(asker);
+  },
+  watch(listener) {
+    this.listeners.push(listener);
+    listener();
+  },
+};
+
+// A syntax is a pattern, each of whose named groups is a class in the style sheet.
+const mlirSyntax = /(?<comment>\/\/.*)|(?<string>"(?:[^"\\]|\\.)*")|(?<value>[%^][\w.$#-]+)|(?<type>\b(?:tensor|memref|vector)<[^<>]*(?:<[^<>]*>[^<>]*)?>|\b(?:index|[su]?i\d+|b?f\d+)\b(?!\.))|(?<op>(?<![#!@\w])[a-z_]+\.[a-z_][\w.]*|\b(?:return|module|call|for)\b)/g;
+const assemblySyntax = /(?<op>(?<=^  |= )[a-z][\w.]*)|(?<value>%\w+|\b[xwvqdsh]\d+\b(?:\.\w+)?)|(?<type>\.L\w+)/g;
+
+function coloured(text, syntax) {
+  const pieces = [];
+  let end = 0;
+  for (const match of text.matchAll(syntax)) {
+    const kind = Object.keys(match.groups).find((name) => match.groups[name]);
+    pieces.push(text.slice(end, match.index), el("span." + kind, match[0]));
+    end = match.index + match[0].length;
+  }
+  return [...pieces, text.slice(end)];
+}
+
+const rowClasses = { "+": "changed", h: "heading", l: "label", s: "spill" };
+const chunkRows = 64, rowHeight = 19;
+
+// A Listing shows rows of code. Only the chunks of rows near the screen exist as elements.
+class Listing {
+  // options.decorate(element, row) may add to a row, and options.prefer() name the row to scroll to.
+  constructor(data, syntax, options = {}) {
+    Object.assign(this, { rows: data.rows ?? [], origins: data.origins ?? [], kinds: data.kinds, syntax, options });
+    this.scroller = Object.assign(el(".code"), { tabIndex: 0, onclick: (event) => this.click(event) });
+    this.status = el("span");
+    this.stepper = el(".stepper", this.status, button("", () => this.step(-1), "Previous"), button("", () => this.step(1), "Next"));
+    this.element = el(".listing", this.scroller, this.stepper);
+
+    const observer = new IntersectionObserver((entries) => {
+      for (const { target, isIntersecting } of entries) isIntersecting ? this.fill(target) : this.empty(target);
+    }, { root: this.scroller, rootMargin: "800px 0px" });
+    this.chunks = [];
+    for (let first = 0; first < this.rows.length; first += chunkRows) {
+      const chunk = Object.assign(el(".chunk"), { first, end: Math.min(first + chunkRows, this.rows.length) });
+      chunk.style.height = (chunk.end - first) * rowHeight + "px";
+      this.chunks.push(chunk);
+      this.scroller.append(chunk);
+      observer.observe(chunk);
+    }
+    if (data.omitted) this.scroller.append(el("p.omitted", `${count(data.omitted, "more line")} left out, to keep the page small.`));
+
+    // A hidden pane cannot scroll, so it catches up when it gets a size.
+    new ResizeObserver(() => this.catchUp()).observe(this.scroller);
+    selection.watch((asker) => this.select(asker));
+  }
+
+  fill(chunk) {
+    if (!chunk || chunk.firstChild) return;
+    for (let row = chunk.first; row < chunk.end; row++) chunk.append(this.draw(row));
+    chunk.style.height = "";
+  }
+
+  empty(chunk) {
+    if (!chunk.firstChild || !chunk.offsetHeight) return;
+    const inner = chunk.getBoundingClientRect(), outer = this.scroller.getBoundingClientRect();
+    if (inner.bottom > outer.top - 700 && inner.top < outer.bottom + 700) return;
+    chunk.style.height = inner.height + "px";
+    chunk.replaceChildren();
+  }
+
+  draw(row) {
+    const text = this.rows[row].trimStart(), origin = this.origins[row];
+    const indent = this.rows[row].slice(0, this.rows[row].length - text.length).replaceAll("\t", "    ").length;
+    const code = el("span.text", ...coloured(this.rows[row], this.syntax).map((piece, i) => (i ? piece : piece.trimStart())));
+    code.style.setProperty("--indent", Math.min(indent, 28));
+    const element = Object.assign(el(".row", el("span.origin", origin ? String(origin) : ""), code), { row });
+    if (rowClasses[this.kinds[row]]) element.classList.add(rowClasses[this.kinds[row]]);
+    element.classList.toggle("selected", selection.has(origin));
+    this.options.decorate?.(element, row);
+    return element;
+  }
+
+  click(event) {
+    const line = this.origins[event.target.closest(".row")?.row];
+    if (!line) return;
+    if (event.shiftKey && selection.from) {
+      getSelection().removeAllRanges();
+      selection.set(Math.min(line, selection.from), Math.max(line, selection.to), this);
+    } else if (getSelection().isCollapsed) {
+      selectLine(line, this);
+    }
+  }
+
+  select(asker) {
+    for (const element of this.scroller.querySelectorAll(".row")) {
+      element.classList.toggle("selected", selection.has(this.origins[element.row]));
+    }
+    // A place is the start of a run of selected rows that is well apart from the last.
+    this.places = [];
+    let matches = 0, last = -Infinity;
+    this.origins.forEach((line, row) => {
+      if (!selection.has(line)) return;
+      if (row > last + 12) this.places.push(row);
+      matches++;
+      last = row;
+    });
+    this.stepper.hidden = !selection.from || this.options.isSource;
+    this.stepper.classList.toggle("single", this.places.length < 2);
+    this.status.textContent = matches ? count(matches, "line") + " from the selection" : "Nothing here comes from the selection";
+    this.place = 0;
+    if (asker !== this) this.reveal(this.options.prefer?.() ?? this.places[0]);
+  }
+
+  step(by) {
+    this.place = (this.place + by + this.places.length) % this.places.length;
+    this.reveal(this.places[this.place]);
+  }
+
+  reveal(row) {
+    this.wanted = row;
+    this.catchUp();
+  }
+
+  catchUp() {
+    const row = this.wanted, index = Math.floor(row / chunkRows), chunk = this.chunks[index];
+    if (!chunk || row >= chunk.end || !this.scroller.clientHeight) return;
+    this.wanted = undefined;
+    for (const near of [index - 1, index, index + 1]) this.fill(this.chunks[near]);
+    const top = chunk.children[row - chunk.first].getBoundingClientRect().top - this.scroller.getBoundingClientRect().top;
+    const visible = top >= 0 && top < this.scroller.clientHeight - 2 * rowHeight;
+    if (!(visible && this.options.isSource)) this.scroller.scrollTop += top - 3 * rowHeight;
+  }
+}

@@ -1,0 +1,76 @@
+// The live ranges, drawn as bars beside the instructions.
+
+const registerFiles = ["general", "vector", "mask"];
+const maxLanes = 40, laneWidth = 7;
+
+// lastAtOrBefore returns the last item of a sorted list whose key is at most limit.
+function lastAtOrBefore(list, limit, key = (item) => item) {
+  let low = 0, high = list.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (key(list[middle]) <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return list[low - 1];
+}
+
+// A RangeChart lays values out in lanes, a group of lanes for each register file.
+// Lanes are not registers: a value keeps its lane while it waits on the stack.
+class RangeChart {
+  constructor(values) {
+    this.files = registerFiles.map(() => []);
+    this.hidden = 0;
+    for (const value of values.toSorted((a, b) => a.live[0][0] - b.live[0][0])) this.place(value);
+    this.files = this.files.filter((lanes) => lanes.length);
+  }
+
+  place(value) {
+    const lanes = this.files[value.class], first = value.live[0][0];
+    let lane = lanes.find((values) => values.at(-1).live.at(-1)[1] <= first);
+    if (!lane && lanes.length < maxLanes) lanes.push((lane = []));
+    if (lane) lane.push(value);
+    else this.hidden++;
+  }
+
+  // draw returns the slice of the chart at one row.
+  draw(row) {
+    return el("span.chart", ...this.files.map((lanes) => {
+      const group = el("span.lanes");
+      group.style.width = lanes.length * laneWidth + "px";
+      lanes.forEach((values, lane) => {
+        // A value may start in the row where the one before it in the lane ends.
+        for (const value of new Set([row - 1, row].map((r) => lastAtOrBefore(values, r, (v) => v.live[0][0])))) {
+          const bar = value && drawBar(value, row);
+          if (!bar) continue;
+          bar.style.left = lane * laneWidth + "px";
+          group.append(bar);
+        }
+      });
+      return group;
+    }));
+  }
+}
+
+function drawBar(value, row) {
+  const range = lastAtOrBefore(value.live, row, (r) => r[0]);
+  if (!range || range[1] < row) return null;
+  const bar = el("i." + (value.spilled ? "spilled" : value.register < 0 ? "remade" : registerFiles[value.class]));
+  const read = lastAtOrBefore(value.uses, row) === row;
+  bar.classList.toggle("starts", row === value.live[0][0]);
+  bar.classList.toggle("ends", row === range[1] && read);
+  bar.classList.toggle("read", read);
+  bar.classList.toggle("reloaded", lastAtOrBefore(value.reloads ?? [], row) === row);
+  bar.title = story(value);
+  return bar;
+}
+
+function story(value) {
+  const reloads = value.reloads?.length ?? 0;
+  return [
+    `%${value.index}`,
+    value.register >= 0 && `starts in ${registerFiles[value.class]} register ${value.register}`,
+    `read by ${count(value.uses.length, "instruction")}`,
+    value.spilled && `spilled, and reloaded in ${count(reloads, "place")}`,
+    !value.spilled && value.register < 0 && `made where it is wanted, in ${count(reloads, "place")}`,
+  ].filter(Boolean).join(" · ");
+}

@@ -1,0 +1,29 @@
+package kiln
+
+import (
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/internal/probe"
+	"github.com/kiln/kiln/lowering"
+)
+
+func init() { probe.Compile = compileWithDriver }
+
+// compileWithDriver generates the code that [Compile] would, and does not load it.
+func compileWithDriver(source string, options any, driver probe.Driver) (err error) {
+	defer catchFault(&err)
+	s, err := newSettings(options.([]Option))
+	if err != nil {
+		return err
+	}
+	target, err := machine.TargetByName(string(s.target))
+	if err != nil {
+		return err
+	}
+	program, err := s.load(s.parser(source))
+	if err != nil {
+		return err
+	}
+	s.driver = driver
+	_, _, err = s.generate(program, lowering.Config{Target: target.ForHost(), Threads: s.threads})
+	return err
+}
