@@ -1,7 +1,15 @@
 // Package kiln compiles tensor programs to native code inside a Go process,
 // without cgo, and calls them on Go slices.
 //
-//	module, err := kiln.Compile(source) // MLIR text
+// A [Graph] describes a program in Go:
+//
+//	g := kiln.NewGraph()
+//	x := g.Input(kiln.F32, kiln.Dynamic, 384)
+//	layer, err := g.Compile(x.MatMul(g.Const(w).T()).Add(g.Const(bias)).GELU())
+//
+// [Compile] reads one from MLIR text. Both are called in the same way:
+//
+//	module, err := kiln.Compile(source)
 //	defer module.Close()
 //	matmul, err := module.Func("matmul")
 //

@@ -2,7 +2,7 @@ package kiln
 
 import "github.com/kiln/kiln/frontend/graph"
 
-// T exchanges the last two axes. A transposition costs nothing when another operation reads it.
+// T exchanges the last two axes. An operation that reads the outcome usually does so in place.
 func (x *Node) T() *Node { return x.whole("T", on((*graph.Graph).SwapLast)) }
 
 // Transpose reorders the axes: the result's axis i is axis order[i] of x.

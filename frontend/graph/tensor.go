@@ -148,20 +148,17 @@ func (g *Graph) require(x ir.Size, p arith.Predicate, y ir.Size, format string, 
 
 // unify requires two sizes to be equal, and returns the one that is better known.
 func (g *Graph) unify(x, y ir.Size, what string) ir.Size {
-	if x != y {
-		g.require(x, arith.EQ, y, "%s must be equal, but are %s", what, spellDifferent(x, y))
+	switch {
+	case x == y:
+	case x.IsStatic() && y.IsStatic():
+		g.failf("%s must be equal, but are %d and %d", what, x.Const, y.Const)
+	default:
+		g.require(x, arith.EQ, y, "%s must be equal", what)
 	}
 	if y.IsStatic() {
 		return y
 	}
 	return x
-}
-
-func spellDifferent(x, y ir.Size) string {
-	if x.IsStatic() && y.IsStatic() {
-		return spell(x) + " and " + spell(y)
-	}
-	return "not"
 }
 
 // plus returns size + n.
