@@ -36,6 +36,8 @@ var suites = []suite{
 	{"dynamic", "one kernel for any size, beside the static kernel, GFLOP/s", dynamic},
 	{"threads", "two threads, GFLOP/s", threads},
 	{"epilogue", "matmul + bias + ReLU, beside the matmul alone, GFLOP/s", epilogue},
+	{"encoder", "a transformer block for any sequence length, beside the static one, GFLOP/s", encoder},
+	{"model", "a whole model beside a large matmul, GFLOP/s", model},
 	{"compile", "from MLIR text to callable code, milliseconds", compileTime},
 }
 

@@ -154,9 +154,10 @@ var llvmSteps = [][]string{
 	{"llc", "-O3", "-mcpu=native", "-filetype=obj"},
 }
 
-func compileWithLLVM(source string) {
+// runSteps pipes the source through LLVM's tools.
+func runSteps(source string, steps [][]string) {
 	data := []byte(source)
-	for _, step := range llvmSteps {
+	for _, step := range steps {
 		command := exec.Command("/usr/lib/llvm-22/bin/"+step[0], step[1:]...)
 		command.Stdin = bytes.NewReader(data)
 		data = must(command.Output())
@@ -167,7 +168,7 @@ func compileTime() {
 	for _, size := range []int{64, 256, 1024, 4096, 65536} {
 		source := cube(size, kiln.F32).source()
 		compile := func() { must(kiln.Compile(source, kiln.WithTarget(target), kiln.WithThreads(1))).Close() }
-		times := race(contender{"Kiln", compile}, contender{"LLVM", func() { compileWithLLVM(source) }})
+		times := race(contender{"Kiln", compile}, contender{"LLVM", func() { runSteps(source, llvmSteps) }})
 		// The best time leaves out the garbage collector; the mean has it in.
 		const rounds = 200
 		start := time.Now()

@@ -8,7 +8,7 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
-// shareNests moves nests that differ only in their buffers into one function, so that the
+// shareNests moves nests that differ only in their buffers and float constants into one function, so that the
 // equal layers of a model are compiled once and share their place in the instruction cache:
 //
 //	nest(%a, %w1, %b); nest(%b, %w2, %c)   =>   call @nest(%a, %w1, %b); call @nest(%b, %w2, %c)
@@ -33,6 +33,7 @@ func shareNests(module *ir.Op, _ ir.Options) error {
 		if len(class) < 2 {
 			continue
 		}
+		passDifferences(class)
 		callee := class[0].emitFunction()
 		for _, o := range class {
 			fn.BuildCall(ir.Before(o.op), callee, o.arguments...)
@@ -70,8 +71,8 @@ func outlineOf(op *ir.Op) outline {
 }
 
 func (o outline) matches(other outline) bool {
-	if !slices.Equal(ir.TypesOf(o.arguments), ir.TypesOf(other.arguments)) ||
-		!slices.EqualFunc(o.constants, other.constants, func(x, y *ir.Value) bool { return ir.Equivalent(x.Op(), y.Op()) }) {
+	alike := func(x, y *ir.Value) bool { return x.Type() == y.Type() && (x.Type().IsFloat() || ir.Equivalent(x.Op(), y.Op())) }
+	if !slices.Equal(ir.TypesOf(o.arguments), ir.TypesOf(other.arguments)) || !slices.EqualFunc(o.constants, other.constants, alike) {
 		return false
 	}
 	// A check that fails reports the position of its own op.
@@ -82,6 +83,18 @@ func (o outline) matches(other outline) bool {
 	m.SetAll(o.arguments, other.arguments)
 	m.SetAll(o.constants, other.constants)
 	return m.Matches(o.op, other.op)
+}
+
+// passDifferences makes an argument of each constant that is not the same in all the outlines, such as a layer's scale.
+func passDifferences(class []outline) {
+	for i := len(class[0].constants) - 1; i >= 0; i-- {
+		if slices.ContainsFunc(class, func(o outline) bool { return !ir.Equivalent(o.constants[i].Op(), class[0].constants[i].Op()) }) {
+			for k, o := range class {
+				class[k].arguments = append(o.arguments, o.constants[i])
+				class[k].constants = slices.Delete(o.constants, i, i+1)
+			}
+		}
+	}
 }
 
 func (o outline) emitFunction() *ir.Op {
