@@ -15,6 +15,7 @@ import (
 var (
 	modelFile  = flag.String("model", "", "for the suite model: an MLIR `file`")
 	modelFunc  = flag.String("func", "forward", "its function from one f32 tensor to another")
+	modelLLVM  = flag.Bool("llvm", false, "also compile the model with LLVM, which takes minutes")
 	modelFlops = flag.Float64("gflop", 0, "the work of one call")
 )
 
@@ -35,7 +36,9 @@ func encoderBlock(length int) *kiln.Kernel {
 	norm := func(x *kiln.Node) *kiln.Node { return x.LayerNorm(weight(hidden), weight(hidden), 1e-5) }
 
 	x := g.Input(kiln.F32, length, hidden)
-	project := func() *kiln.Node { return linear(x, hidden, hidden).Reshape(-1, heads, hidden/heads).Transpose(1, 0, 2) }
+	project := func() *kiln.Node {
+		return linear(x, hidden, hidden).Reshape(-1, heads, hidden/heads).Transpose(1, 0, 2)
+	}
 	mixed := project().MatMul(project().T()).Mul(1 / math.Sqrt(hidden/heads)).Softmax(-1).MatMul(project())
 	x = norm(x.Add(linear(mixed.Transpose(1, 0, 2).Reshape(-1, hidden), hidden, hidden)))
 	x = norm(x.Add(linear(linear(x, hidden, inner).GELU(), inner, hidden)))
@@ -79,10 +82,12 @@ func model() {
 	speed, matmul := *modelFlops/times[0], p.flops()/times[1]/1e9
 	fmt.Printf("  call %.1f ms  model %.1f  1024x1024x1024 %.1f  ratio %.2f\n", 1e3*times[0], speed, matmul, speed/matmul)
 
-	start := time.Now()
-	runSteps(source, modelSteps)
-	llvm := time.Since(start)
-	fmt.Printf("  compile: Kiln %d ms  LLVM %d ms  ratio %.0f\n", compile.Milliseconds(), llvm.Milliseconds(), llvm.Seconds()/compile.Seconds())
+	fmt.Printf("  compile: Kiln %d ms\n", compile.Milliseconds())
+	if *modelLLVM {
+		start := time.Now()
+		runSteps(source, modelSteps)
+		fmt.Printf("  compile: LLVM %.0f s\n", time.Since(start).Seconds())
+	}
 }
 
 // modelSteps leaves out opt, and so gives LLVM the least to do.

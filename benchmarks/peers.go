@@ -95,7 +95,9 @@ func oneDNN(p product, o operands) func() {
 		name = "dnnl_gemm_u8s8s32"
 	}
 	f := symbol("libdnnl.so", name)
-	return func() { C.gemm8(f, C.int64_t(p.m), C.int64_t(p.n), C.int64_t(p.k), pointer(o.a), pointer(o.b), pointer(o.c)) }
+	return func() {
+		C.gemm8(f, C.int64_t(p.m), C.int64_t(p.n), C.int64_t(p.k), pointer(o.a), pointer(o.b), pointer(o.c))
+	}
 }
 
 func pointer(data []byte) unsafe.Pointer { return unsafe.Pointer(&data[0]) }
