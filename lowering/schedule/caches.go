@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/kiln/kiln/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/ir"
+)
 
 // A contraction has one input that moves along the vector loop, the panel, and
 // one whose elements are broadcast. A block of the panel, packed, stays in the L2
@@ -249,4 +253,34 @@ func (m *model) prefetchNextBlock(shape tileShape) {
 			m.Prefetch = append(m.Prefetch, Prefetch{i, shape.vector, int64(m.elements(o))})
 		}
 	}
+}
+
+// PreferPreparing marks as not constant the operands that are better packed at run time,
+// because their share of the work, such as dequantization, is then done once and not for every row.
+func (p *Problem) PreferPreparing() {
+	for i := range p.Operands {
+		if o := &p.Operands[i]; o.Work > 0 && p.reuse(o) >= packReuse {
+			o.Constant = false
+		}
+	}
+}
+
+// FewSteps is the most steps of a loop that do not repay packing an operand for them.
+const FewSteps = streams
+
+// IfFew returns the dynamic loop whose steps a schedule packs an operand for, or [None]. With it
+// comes the problem as it is when that loop has at most [FewSteps], which deserves a schedule of its own.
+func (p *Problem) IfFew(s *Schedule) (loop int, few *Problem) {
+	for _, i := range s.Pack {
+		o := &p.Operands[i]
+		loop = slices.IndexFunc(s.Order, func(loop int) bool { return !o.moves(loop) })
+		if o.Constant || !o.moves(s.Vector) || loop < 0 || p.Loops[s.Order[loop]].Size != ir.Dynamic || p.reuse(o) != assumedSize {
+			continue
+		}
+		changed := *p
+		changed.Loops, changed.Group = slices.Clone(p.Loops), 1
+		changed.Loops[s.Order[loop]].Expected = FewSteps / 2
+		return s.Order[loop], &changed
+	}
+	return None, nil
 }

@@ -92,7 +92,7 @@ func (m *model) applyShape(shape tileShape) {
 func (m *model) unrolling(shape tileShape) int {
 	last := len(m.Loops) - 1
 	steps := ceilDiv(m.size(last), m.Tile[last]*max(m.Group, 1))
-	perStep := int64(m.Work) * shape.rows * ceilDiv(shape.width, m.lanes)
+	perStep := int64(m.remainingWork(shape.vector)) * shape.rows * ceilDiv(shape.width, m.lanes)
 	switch {
 	case steps <= 8 && perStep*steps <= 128:
 		return int(steps)

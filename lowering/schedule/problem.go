@@ -7,6 +7,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,8 @@ type Problem struct {
 type Loop struct {
 	Size      int64 // may be [ir.Dynamic]
 	Reduction bool
+	// Expected, if not zero, is what a dynamic Size is likely to be.
+	Expected int64
 	// Panel, if not zero, is the tile size that an operand's packed layout demands.
 	Panel int64
 }
@@ -47,6 +50,8 @@ type Operand struct {
 	// 0 if the loop does not move through the operand, [ir.Dynamic] if unknown.
 	Strides []int64
 	Bytes   int // of an element
+	// Work is the part of the problem's Work that packing the operand at run time does instead.
+	Work int
 	// Outer operands are touched once for each result, not at each step of the reduction.
 	Outer     bool
 	Fused     bool // it belongs to an op before or after the core
@@ -77,7 +82,7 @@ func (p *Problem) size(loop int) int64 {
 	if size := p.Loops[loop].Size; size != ir.Dynamic {
 		return size
 	}
-	return assumedSize
+	return cmp.Or(p.Loops[loop].Expected, assumedSize)
 }
 
 // product multiplies the sizes of the loops that satisfy the condition.

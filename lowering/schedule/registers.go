@@ -89,6 +89,7 @@ type costing struct {
 	tiles       float64 // steps of the parallel loops outside the tile
 	steps       float64 // steps of the reductions outside the tile
 	packing     float64 // cycles, once for the whole nest
+	work        int
 	outputs     int64
 	mostRows    int64
 	// lineFetches counts the large operands of which each step needs a new cache line, for a few scalars.
@@ -107,7 +108,7 @@ type access struct {
 }
 
 func (m *model) newCosting(vector, row int) costing {
-	c := costing{model: m, vector: vector, row: row, reduces: m.reduces(), mostRows: int64(m.target.VectorRegisters), accesses: make([]access, 0, len(m.Operands))}
+	c := costing{model: m, vector: vector, row: row, reduces: m.reduces(), work: m.remainingWork(vector), mostRows: int64(m.target.VectorRegisters), accesses: make([]access, 0, len(m.Operands))}
 	outside := func(reduction bool) float64 {
 		return m.product(func(loop int) bool { return loop != vector && loop != row && m.Loops[loop].Reduction == reduction })
 	}
@@ -142,6 +143,17 @@ func (m *model) newCosting(vector, row int) costing {
 		c.accesses = append(c.accesses, a)
 	}
 	return c
+}
+
+// remainingWork returns the instructions that are left in the body once its operands are packed.
+func (m *model) remainingWork(vector int) int {
+	work := m.Work
+	for i := range m.Operands {
+		if o := &m.Operands[i]; !o.Constant && m.Group == 1 && m.packs(o, vector) {
+			work -= o.Work
+		}
+	}
+	return max(work, 1)
 }
 
 // mostStreams returns how many rows of a large operand, so many bytes apart, a tile can walk along.
@@ -189,16 +201,16 @@ func (c *costing) fits(vectors, rows int64) bool {
 	}
 	if !c.reduces {
 		// Nothing stays in registers, so the limit is on code: enough to hide the loop, and no more.
-		return vectors*rows == 1 || vectors*rows <= 4 && vectors*rows*int64(c.Work) <= 96
+		return vectors*rows == 1 || vectors*rows <= 4 && vectors*rows*int64(c.work) <= 96
 	}
 	held := min(vectors, rows) + 1
 	if c.target.Arch == machine.ARM64 {
 		held = vectors + rows // each row's scalars come a vector at a time, to be multiplied by lane
 	}
-	if c.Work > 1 {
-		held += min(int64(c.Work)-1, 3)
+	if c.work > 1 {
+		held += min(int64(c.work)-1, 3)
 	}
-	return vectors*rows == 1 || vectors*rows*c.outputs+held <= int64(c.target.VectorRegisters) && vectors*rows*int64(c.Work) <= 192
+	return vectors*rows == 1 || vectors*rows*c.outputs+held <= int64(c.target.VectorRegisters) && vectors*rows*int64(c.work) <= 192
 }
 
 // cycles estimates the time of the whole nest, with its partial tiles.
@@ -227,7 +239,7 @@ func (c *costing) cycles(shape tileShape) float64 {
 			case rowsReduce:
 				total += float64(width.Count) * once
 			case i == 0 || widths[0].Count == 0:
-				total += float64(height.Count) * (once + float64(height.Size*(horizontalCost+ceilDiv(width.Size, c.lanes)*int64(1+c.Work))))
+				total += float64(height.Count) * (once + float64(height.Size*(horizontalCost+ceilDiv(width.Size, c.lanes)*int64(1+c.work))))
 			}
 		}
 	}
@@ -259,7 +271,7 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 			loads += cost
 		}
 	}
-	arithmetic := float64(c.Work)*vectors*float64(rows)/float64(max(c.Group, 1)) + shuffles
+	arithmetic := float64(c.work)*vectors*float64(rows)/float64(max(c.Group, 1)) + shuffles
 	loads /= float64(max(c.Group, 1))
 	step = max(arithmetic/arithmeticPorts, loads/loadPorts)
 	if !c.reduces {

@@ -1,9 +1,11 @@
 package nest
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/config"
@@ -26,6 +28,7 @@ func chooseSchedules(module *ir.Op, _ ir.Options) error {
 			p.Threads = 1
 		}
 		choice := schedule.Choose(p, cfg.Target)
+		models := choice.Schedule
 		if cfg.Schedule != nil {
 			if choice, err = cfg.Schedule(op.Loc, p, choice); err == nil {
 				err = choice.Check(p)
@@ -37,12 +40,24 @@ func chooseSchedules(module *ir.Op, _ ir.Options) error {
 		if op.Context().Remark != nil {
 			op.Remarkf("schedule", "loops %s: %s", p, strings.Join(choice.Reasons(), "; "))
 		}
-		n.adopt(p, choice.Schedule, cfg)
-		n.accumulateInResult()
-		n.emit(b)
+		// A schedule that someone asked for is used for every size.
+		if loop, few := p.IfFew(&choice.Schedule); few != nil && reflect.DeepEqual(models, choice.Schedule) {
+			isFew := arith.CompareSizes(b, arith.SLE, n.sizes[loop], ir.StaticSize(schedule.FewSteps))
+			branch(b, isFew, n.scheduled(few, schedule.Choose(few, cfg.Target).Schedule, cfg), n.scheduled(p, choice.Schedule, cfg))
+		} else {
+			n.scheduled(p, choice.Schedule, cfg)(b)
+		}
 		op.Erase()
 	}
 	return nil
+}
+
+// scheduled returns the function that creates the nest with the given schedule.
+func (n *nest) scheduled(p *schedule.Problem, s schedule.Schedule, cfg *config.Config) func(*ir.Builder) {
+	n = n.clone()
+	n.adopt(p, s, cfg)
+	n.accumulateInResult()
+	return func(b *ir.Builder) { n.emit(b) }
 }
 
 func isThreaded(op *ir.Op) bool {

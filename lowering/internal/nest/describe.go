@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/config"
@@ -28,10 +29,16 @@ func (n *nest) describe(cfg *config.Config) *schedule.Problem {
 			described.Packable = !described.Output && n.reduces() && o.isPackable(parallel)
 			described.Constant = described.Packable && isKnown(memref.ConstantOf(o.value))
 		}
+		if described.Packable {
+			for _, op := range core.preparation(i).ops {
+				described.Work += instructions(op)
+			}
+		}
 		p.Operands = append(p.Operands, described)
 	}
 	n.describeFused(p)
 	p.Work, p.LaneBytes = n.measureBodies()
+	p.PreferPreparing()
 	if group := n.dotGroup(cfg.Target); group > 1 && p.Operands[0].Packable && p.Operands[1].Packable && n.isMatrixProduct() {
 		p.Group, p.Work = group, 1
 		p.Operands[0].Constant, p.Operands[1].Constant = false, false
@@ -123,20 +130,23 @@ var instructionCounts = map[*ir.OpDef]int{
 
 const expandedCount = 16
 
+func instructions(op *ir.Op) int {
+	switch count, listed := instructionCounts[op.Def]; {
+	case listed:
+		return count
+	case op.Has(ir.ConstantLike) || op.Def == linalg.Index || vectorize.FusedProduct(op) != nil:
+		return 0
+	case ir.DialectOf(op.Name()) == arith.Dialect.Name:
+		return 1
+	}
+	return expandedCount
+}
+
 // measureBodies returns the instructions in the core's body, and the bytes of the widest element that needs whole registers.
 func (n *nest) measureBodies() (work, laneBytes int) {
 	core := n.stages[n.core]
 	for op := core.body.First(); op.Next() != nil; op = op.Next() {
-		count, listed := instructionCounts[op.Def]
-		switch {
-		case listed:
-			work += count
-		case op.Has(ir.ConstantLike) || vectorize.FusedProduct(op) != nil:
-		case ir.DialectOf(op.Name()) == arith.Dialect.Name:
-			work++
-		default:
-			work += expandedCount
-		}
+		work += instructions(op)
 		for _, result := range op.Results() {
 			if result.Type().IsFloat() {
 				laneBytes = max(laneBytes, result.Type().Bytes())

@@ -73,6 +73,12 @@ const searchWindow = 100
 func (f *former) form(n *nest) {
 	members := []*ir.Op{n.op}
 	if n.reduces() {
+		for i := range n.stages[0].inputs {
+			if op := f.takeProducer(n, i); op != nil {
+				members = slices.Insert(members, 0, op)
+				op.Remarkf("fusion", "is done as the product at %s packs its operand, a block at a time", n.op.Loc)
+			}
+		}
 		for _, output := range n.stages[0].outputs() {
 			if op := f.takeInit(n, output); op != nil {
 				members = slices.Insert(members, 0, op)
@@ -94,19 +100,30 @@ func (f *former) form(n *nest) {
 
 // takeInit adds the elementwise op that last wrote the output, and returns it.
 func (f *former) takeInit(n *nest, output operand) *ir.Op {
+	op := lastWriter(n.op, output.value, func(op *ir.Op) bool { return f.startsOther(n, op, output) })
+	if op == nil {
+		return nil
+	}
+	s, ok := f.aligned(n, op, output)
+	if !ok || len(s.outputs()) != 1 || !s.outputs()[0].same(output) {
+		return nil
+	}
+	n.stages, n.core = slices.Insert(n.stages, 0, s), n.core+1
+	return op
+}
+
+// lastWriter returns the last op before user that may touch the buffer, if it can be moved down to user. It passes over those that ignore names.
+func lastWriter(user *ir.Op, buffer *ir.Value, ignore func(*ir.Op) bool) *ir.Op {
 	var between []access
-	for op, left := n.op.Prev(), searchWindow; op != nil && left > 0; op, left = op.Prev(), left-1 {
-		touched := accessesOf(op)
-		if !anyConflict(touched, []access{{output.value, true}}) || f.startsOther(n, op, output) {
+	for op, left := user.Prev(), searchWindow; op != nil && left > 0; op, left = op.Prev(), left-1 {
+		switch touched := accessesOf(op); {
+		case !anyConflict(touched, []access{{buffer, true}}) || ignore(op):
 			between = append(between, touched...)
-			continue
-		}
-		s, ok := f.aligned(n, op, output)
-		if !ok || len(s.outputs()) != 1 || !s.outputs()[0].same(output) || anyConflict(touched, between) {
+		case anyConflict(touched, between):
 			return nil
+		default:
+			return op
 		}
-		n.stages, n.core = slices.Insert(n.stages, 0, s), n.core+1
-		return op
 	}
 	return nil
 }

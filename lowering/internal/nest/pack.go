@@ -55,16 +55,15 @@ type layout struct {
 // in two: whole panels go before the reductions, and the lanes of a panel last.
 func (n *nest) packedLayout(b *ir.Builder, o operand) layout {
 	var l layout
-	to := make([]*ir.AffineExpr, len(n.sizes))
 	var parallel, reductions, lanes []*ir.AffineExpr
 	for loop := range n.sizes {
 		dim := o.index.Position(loop)
 		if dim < 0 {
 			continue
 		}
-		to[loop] = ir.DimExpr(len(l.loops))
+		e := ir.DimExpr(len(l.loops))
 		l.loops, l.sizes = append(l.loops, loop), append(l.sizes, memref.Dim(b, o.value, dim))
-		switch e, width := to[loop], n.plan.Tile[loop]; {
+		switch width := n.plan.Tile[loop]; {
 		case loop >= n.parallel():
 			reductions = append(reductions, e)
 		case loop == n.plan.Vector && width > 1:
@@ -76,9 +75,18 @@ func (n *nest) packedLayout(b *ir.Builder, o operand) layout {
 	if lanes != nil {
 		parallel, reductions = append(parallel, lanes[0]), append(reductions, lanes[1])
 	}
-	l.source = operand{o.value, o.index.Replace(to, nil, len(l.loops), 0)}
+	l.source = l.over(o)
 	l.index = ir.Map(len(l.loops), append(parallel, reductions...)...)
 	return l
+}
+
+// over returns an operand of the nest over the layout's loops, which are all that it moves along.
+func (l layout) over(o operand) operand {
+	to := make([]*ir.AffineExpr, o.index.Dims)
+	for i, loop := range l.loops {
+		to[loop] = ir.DimExpr(i)
+	}
+	return operand{o.value, o.index.Replace(to, nil, len(l.loops), 0)}
 }
 
 // shape returns the sizes of the packed buffer.
@@ -104,43 +112,32 @@ func (l layout) in(n *nest, buffer *ir.Value) operand {
 
 func (n *nest) pack(b *ir.Builder, i int) *ir.Value {
 	core := &n.stages[n.core]
-	l := n.packedLayout(b, core.operands[i])
-	conversions := core.conversions(i)
-	elem := core.body.Arg(i).Type()
-	if len(conversions) > 0 {
-		elem = conversions[len(conversions)-1].Result(0).Type()
+	l, prepared := n.packedLayout(b, core.operands[i]), core.preparation(i)
+	scratch := allocBlock(b, prepared.result.Type(), l.shape(b))
+	operands := []operand{l.source}
+	for _, other := range prepared.others {
+		operands = append(operands, l.over(core.operands[other]))
 	}
-	scratch := allocBlock(b, elem, l.shape(b))
-	n.emitPacking(b, l, newStage(b, []operand{l.source, {scratch, l.index}}, func(b *ir.Builder, elements []*ir.Value) *ir.Value {
+	n.emitPacking(b, l, newStage(b, append(operands, operand{scratch, l.index}), func(b *ir.Builder, elements []*ir.Value) *ir.Value {
 		var m ir.Mapping
-		element := elements[0]
-		for _, op := range conversions {
-			m.Set(op.Operand(0), element)
-			element = b.Clone(op, &m).Result(0)
+		for k, input := range append([]int{i}, prepared.others...) {
+			m.Set(core.body.Arg(input), elements[k])
 		}
-		return element
+		for _, op := range prepared.ops {
+			b.Clone(op, &m)
+		}
+		return m.Value(prepared.result)
 	}))
-	if core.operands[i] = l.in(n, scratch); len(conversions) > 0 {
-		// The nest's op is about to be replaced, so its body may be changed in place.
-		core.body.Arg(i).SetType(elem)
-		for _, op := range conversions {
-			op.ReplaceWith(core.body.Arg(i))
+	// The nest's op is about to be replaced, so its body may be changed in place.
+	core.operands[i] = l.in(n, scratch)
+	core.body.Arg(i).SetType(prepared.result.Type())
+	prepared.result.ReplaceUses(core.body.Arg(i))
+	for _, op := range slices.Backward(prepared.ops) {
+		if !op.IsUsed() {
+			op.Erase()
 		}
 	}
 	return ir.Root(scratch)
-}
-
-// conversions returns the chain of one-operand ops, such as casts, that every use
-// of input i goes through. Done while packing, they are done once for each element.
-func (s stage) conversions(i int) (chain []*ir.Op) {
-	for v := s.body.Arg(i); v.OnlyUse() != nil; {
-		op := v.OnlyUse().Op()
-		if !op.Has(ir.Elementwise) || len(op.Operands()) != 1 || len(op.Results()) != 1 || op.Result(0).Type().Bits() < 32 {
-			break
-		}
-		chain, v = append(chain, op), op.Result(0)
-	}
-	return chain
 }
 
 // allocBlock allocates a buffer of the given shape. Where a size has a constant bound the

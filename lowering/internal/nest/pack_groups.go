@@ -26,14 +26,14 @@ func (n *nest) dotGroup(target machine.Target) int64 {
 	if target.SDOT {
 		group = 4
 	}
-	for i, arg := range core.body.Args()[:2] {
-		chain := core.conversions(i)
-		if len(chain) != 1 || !slices.Contains(term.Op().Operands(), chain[0].Result(0)) {
+	for _, arg := range core.body.Args()[:2] {
+		use := arg.OnlyUse()
+		if use == nil || len(use.Op().Results()) != 1 || !slices.Contains(term.Op().Operands(), use.Op().Result(0)) {
 			return 1
 		}
-		switch signed, bits := chain[0].Def == arith.ExtSI, arg.Type().Bits(); {
+		switch signed, bits := use.Op().Def == arith.ExtSI, arg.Type().Bits(); {
 		case signed && bits == 8:
-		case signed && bits == 16, chain[0].Def == arith.ExtUI && bits == 8:
+		case signed && bits == 16, use.Op().Def == arith.ExtUI && bits == 8:
 			group = 2
 		default:
 			return 1
@@ -61,7 +61,7 @@ func (n *nest) isMatrixProduct() bool {
 // packGroups is [nest.pack] into words. A last group that is not full is completed with zeros.
 func (n *nest) packGroups(b *ir.Builder, i int, group int64) *ir.Value {
 	core := &n.stages[n.core]
-	l, extend := n.packedLayout(b, core.operands[i]), core.conversions(i)[0].Def
+	l, extend := n.packedLayout(b, core.operands[i]), core.body.Arg(i).OnlyUse().Op().Def
 	last := len(l.loops) - 1
 	terms, perWord := l.sizes[last], ir.StaticSize(group)
 	full := affine.FloorDiv(b, terms, perWord)

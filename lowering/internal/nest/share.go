@@ -71,7 +71,9 @@ func outlineOf(op *ir.Op) outline {
 }
 
 func (o outline) matches(other outline) bool {
-	alike := func(x, y *ir.Value) bool { return x.Type() == y.Type() && (x.Type().IsFloat() || ir.Equivalent(x.Op(), y.Op())) }
+	alike := func(x, y *ir.Value) bool {
+		return x.Type() == y.Type() && (x.Type().IsFloat() || ir.Equivalent(x.Op(), y.Op()))
+	}
 	if !slices.Equal(ir.TypesOf(o.arguments), ir.TypesOf(other.arguments)) || !slices.EqualFunc(o.constants, other.constants, alike) {
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/math"
+	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/vector"
 	"github.com/kiln/kiln/ir"
 )
@@ -147,6 +148,9 @@ func (t *tile) apply(op *ir.Op, onVectors bool) []*ir.Value {
 			return []*ir.Value{vector.BuildFMA(t.b, x, y, addend)}
 		}
 		return []*ir.Value{t.b.Value(math.FMA, x, y, addend)}
+	}
+	if onVectors && op.Def == memref.LoadOp && t.readsRow(op) {
+		return []*ir.Value{t.loadRow(op)}
 	}
 	if onVectors && !op.Has(ir.Elementwise) {
 		return t.applyByLane(op)

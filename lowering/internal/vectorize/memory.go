@@ -39,7 +39,7 @@ func stepAlong(t *ir.Type, m *ir.AffineMap, loop int) (dim int, step int64) {
 	if dim < 0 || slices.ContainsFunc(m.Results[dim+1:], uses) || t.Elem().Bits() != 8*t.Elem().Bytes() {
 		return dim, 0
 	}
-	if strides, _, _ := t.Strides(); strides[dim] != 1 {
+	if strides, _, ok := t.Strides(); !ok || strides[dim] != 1 {
 		return dim, 0
 	}
 	if m.Results[dim].Kind == ir.AffineDim {

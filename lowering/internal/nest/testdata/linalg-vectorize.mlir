@@ -34,3 +34,17 @@ func.func @known_size() -> f32 {
   %element = memref.load %x[%last] : memref<?xf32>
   return %element : f32
 }
+
+// -----
+
+// A row that is looked up is loaded as a vector.
+// run @lookup: _, 2, _
+func.func @lookup(%table: memref<4x16xf32>, %row: index, %out: memref<16xf32>) {
+  linalg.generic {indexing_maps = [affine_map<(j) -> (j)>], iterator_types = ["parallel"]} outs(%out : memref<16xf32>) {
+  ^bb0(%unused: f32):
+    %j = linalg.index 0 : index
+    %x = memref.load %table[%row, %j] : memref<4x16xf32>
+    linalg.yield %x : f32
+  }
+  return
+}
