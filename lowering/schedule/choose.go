@@ -136,7 +136,7 @@ func (m *model) chooseThreads() {
 		size, unit := m.size(loop), m.Tile[loop]
 		block := cmp.Or(m.BlockSize(loop), roundUp(size, unit))
 		if m.Loops[loop].Size == ir.Dynamic {
-			block = min(block, roundUp(size/8, unit))
+			block = min(block, roundUp(ceilDiv(size, 8), unit))
 		} else {
 			block = roundUp(ceilDiv(size, roundUp(ceilDiv(size, block), threads)), unit)
 		}
