@@ -88,6 +88,7 @@ func forwardCopy(b *ir.Builder, s Structured) bool {
 		return false
 	case constant.IsSplat() || input.OnlyUse() != nil:
 		dims, _ := s.OutputMap(0).Compose(s.Maps[i].Inverse()).Projection()
+		s.Op.Remarkf("fusion", "only rearranges a constant, so that is done at compile time")
 		s.Op.ReplaceWith(arith.BuildConstant(b, TransposeConstant(constant, dims).Reshape(output.Type())))
 	default:
 		return false // the program would hold the constant twice

@@ -33,7 +33,7 @@ type loop struct {
 type span [2]int
 
 // compareHeat puts the loop first that probably takes longer. Nothing is run, so
-// this is an estimate: the nest with the most work, and in it the deepest loop,
+// this is an estimate: the source line with the most work, and in it the deepest loop,
 // and of those the one with the most arithmetic, which is not a remainder.
 func compareHeat(a, b loop) int {
 	return cmp.Or(cmp.Compare(b.work, a.work), cmp.Compare(b.Depth, a.Depth),
@@ -120,8 +120,9 @@ func (r *recorder) addLoop(c *isel.Compiled, f *asm.Func, blocks []*asm.Block, r
 		l.Instructions += rows[b.ID].instructions
 		for i := range b.Insts {
 			in := &b.Insts[i]
-			if line := c.Positions[in.Pos].Line; l.Line == 0 || r.work[line] > l.work {
-				l.Line, l.work = line, r.work[line]
+			// A constant is shared by the whole function, so its line says nothing about this loop.
+			if line := c.Positions[in.Pos].Line; line != 0 && !in.Form.Is(asm.Remat) && r.work.of(line) > l.work {
+				l.Line, l.work = line, r.work.of(line)
 			}
 			if touchesSpill(f, in) {
 				l.Spills++
@@ -141,8 +142,8 @@ func touchesSpill(f *asm.Func, in *asm.Inst) bool {
 // isArithmetic reports whether an instruction makes a vector register's value from another's, other than by copying.
 func isArithmetic(in *asm.Inst) bool {
 	var reads, writes bool
-	for _, operand := range in.Form.Operands {
-		if operand.Class == asm.Vector {
+	for i, operand := range in.Form.Operands {
+		if operand.Class == asm.Vector && in.Regs[i] != asm.NoReg {
 			reads, writes = reads || !operand.Role.Writes(), writes || operand.Role.Writes()
 		}
 	}

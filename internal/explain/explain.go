@@ -67,12 +67,11 @@ type recorder struct {
 	printed snapshot
 	// decided is the schedule that the next remark on schedules is about.
 	decided *note
-	// work estimates the instructions that the nests of each source line execute.
-	work map[int32]float64
+	work    workEstimate
 }
 
 func record(source string, options []kiln.Option) (*recorder, error) {
-	r := &recorder{text: source, started: time.Now(), work: map[int32]float64{}}
+	r := &recorder{text: source, started: time.Now(), work: workEstimate{map[int32]float64{}, map[int32]float64{}}}
 	r.Notes, r.Loops, r.NoteCounts = []note{}, []loop{}, map[string]int{}
 	return r, probe.Compile(source, options, r.drive)
 }
@@ -83,6 +82,10 @@ func (r *recorder) drive(program *ir.Op, config *lowering.Config, steps []ir.Ste
 	r.describe(config)
 	r.listen(program.Context(), config)
 	passes := ir.PassManager{After: func(pass *ir.Pass, module *ir.Op, took time.Duration) error {
+		// Once nests have schedules, new loops only spell out work that their cycles count already.
+		if len(r.work.cycles) == 0 {
+			r.work.countRuns(module, 1)
+		}
 		r.addStage(pass.Name, pass.Summary, module, took)
 		return nil
 	}}
@@ -97,7 +100,7 @@ func (r *recorder) describe(config *lowering.Config) {
 	r.Target = t.Name
 	r.Facts = []string{
 		fmt.Sprintf("%d vector registers of %d bits", t.VectorRegisters, t.VectorBits),
-		fmt.Sprintf("L1 %d KiB, L2 %d KiB, L3 %d KiB", t.L1>>10, t.L2>>10, t.L3>>10),
+		fmt.Sprintf("L1 %d KiB, L2 %d KiB, L3 %.3g MiB", t.L1>>10, t.L2>>10, float64(t.L3)/(1<<20)),
 		plural(config.Threads, "thread"),
 	}
 	if config.StrictFP {

@@ -40,9 +40,10 @@ func (r *recorder) listen(ctx *ir.Context, config *lowering.Config) {
 			choice, err = override(at, p, choice)
 		}
 		if err == nil && choice.Check(p) == nil {
+			cycles := min(choice.Cycles, mostRuns)
 			r.decided = &note{Text: "loops of " + strings.ReplaceAll(p.String(), "x", " × "),
-				Reasons: choice.Reasons(), Outline: outline(p, &choice.Schedule), Work: workOf(p)}
-			r.work[at.Line] = max(r.work[at.Line], r.decided.Work)
+				Reasons: choice.Reasons(), Outline: outline(p, &choice.Schedule), Work: cycles * max(r.work.runs[at.Line], 1)}
+			r.work.cycles[at.Line] = max(r.work.cycles[at.Line], cycles)
 		}
 		return choice, err
 	}
@@ -65,19 +66,6 @@ func (r *recorder) addNote(remark ir.Remark, position *regexp.Regexp) {
 		return "line " + digits
 	}))
 	r.Notes = append(r.Notes, n)
-}
-
-// workOf estimates the scalar instructions that a nest stands for.
-func workOf(p *schedule.Problem) float64 {
-	const unknownSize, limit = 1000, 1e30
-	work := float64(max(p.Work, 1))
-	for _, l := range p.Loops {
-		if l.Size == ir.Dynamic {
-			l.Size = unknownSize
-		}
-		work = min(work*float64(l.Size), limit)
-	}
-	return work
 }
 
 // outline draws a legal schedule as the loops that it stands for. Loops that run once are left out.

@@ -158,8 +158,12 @@ func (c *chart) addValue(v regalloc.ValueReport, base int32) {
 	toRows := func(positions []int32) []int32 {
 		rows := make([]int32, 0, len(positions))
 		for _, p := range positions {
-			if int(base+p) < len(c.Rows) {
-				rows = append(rows, base+p)
+			switch row := base + p; {
+			case int(row) >= len(c.Rows):
+			case c.Kinds[row] != plainRow:
+				rows = append(rows, row-1) // on the edge out of the block before
+			default:
+				rows = append(rows, row)
 			}
 		}
 		slices.Sort(rows)

@@ -136,18 +136,20 @@ class Listing {
     }
     // A place is the start of a run of selected rows that is well apart from the last.
     this.places = [];
+    const sizes = [];
     let matches = 0, last = -Infinity;
     this.origins.forEach((line, row) => {
       if (!selection.has(line)) return;
       if (row > last + 12) this.places.push(row);
+      sizes[this.places.length - 1] = (sizes[this.places.length - 1] ?? 0) + 1;
       matches++;
       last = row;
     });
     this.stepper.hidden = !selection.from || this.options.isSource;
     this.stepper.classList.toggle("single", this.places.length < 2);
     this.status.textContent = matches ? count(matches, "line") + " from the selection" : "Nothing here comes from the selection";
-    this.place = 0;
-    if (asker !== this) this.reveal(this.options.prefer?.() ?? this.places[0]);
+    this.place = sizes.reduce((largest, size, i) => (size > sizes[largest] ? i : largest), 0);
+    if (asker !== this) this.reveal(this.options.prefer?.() ?? this.places[this.place]);
   }
 
   step(by) {

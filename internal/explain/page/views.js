@@ -93,6 +93,8 @@ function notesView(wanted, title, introduction, nothing) {
   return async (panel, summary) => {
     const source = await load(summary.source), notes = summary.notes.filter((note) => wanted(note.topic));
     const work = sum(notes.map((note) => note.work ?? 0));
+    // Schedules come by cost, and the rest in the order of the source.
+    notes.sort((a, b) => (b.work ?? 0) - (a.work ?? 0) || a.lines[0] - b.lines[0]);
     const cards = notes.map((note) => noteCard(note, summary, source, work));
     const omitted = sum(Object.entries(summary.noteCounts).map(([topic, n]) => (wanted(topic) ? n : 0))) - notes.length;
     const prose = el(".prose", el("h2", title), el("p", introduction), ...cards,
@@ -125,7 +127,7 @@ function noteCard(note, summary, source, totalWork) {
       el("code", source.rows?.[line - 1]?.trim()),
       el("span.pass", summary.stages[note.stage].name)),
     el(".says", el("p", note.text[0].toUpperCase() + note.text.slice(1) + "."),
-      share && el("span.share", `${share < 0.01 ? "under 1" : Math.round(100 * share)}% of the work`, meter(share))));
+      share && el("span.share", `${share < 0.01 ? "under 1" : Math.round(100 * share)}% of the estimated time`, meter(share))));
   if (note.outline) {
     card.append(el(".plan",
       el("pre", ...note.outline.flatMap((row) => [...coloured(row, mlirSyntax), "\n"])),
@@ -178,7 +180,7 @@ async function registersView(panel, summary) {
 async function assemblyView(panel, summary) {
   const { menu, element } = loopListing(await load(summary.assembly), summary, "assembly");
   panel.append(el(".intro",
-    el("p", "What the processor runs. The hot loop is an estimate, not a measurement: the deepest loop of the nest with the most work."),
+    el("p", "What the processor runs. The hot loop is an estimate, not a measurement: the deepest loop of the op that is expected to take longest."),
     el(".controls", menu, legend(["hot", "hot loop"], ["looped", "other innermost loops"], ["spilled", "spill or reload"]))), element);
 }
 
@@ -191,10 +193,10 @@ const views = [
     "Ops that share their loops hand values to each other in registers or in the cache, not through main memory.",
     "There was nothing to fuse."),
   notesTab("copies", "Copies", (topic) => topic === "copy", "Each copy, and why",
-    "A tensor is a value and never changes, but memory does. Kiln updates a tensor's buffer in place wherever nothing can tell, and copies it otherwise.",
+    "A tensor is a value and never changes, but memory does. Kiln updates a tensor's buffer in place wherever nothing can tell, and copies it otherwise. Copies that pack an operand are part of its schedule.",
     "No buffer is copied on the way from tensors to memory."),
   notesTab("schedule", "Schedule", (topic) => topic !== "fusion" && topic !== "copy", "How each nest of loops runs",
-    "A schedule cuts loops into blocks that fit the caches, and those into tiles that fit the registers. Loops are named d0, d1 and so on, reductions last.",
+    "A schedule cuts loops into blocks that fit the caches, and those into tiles that fit the registers. Loops are named d0, d1 and so on, reductions last. The costliest nest comes first.",
     "Nothing was scheduled: the program's loops run as they were written."),
   { id: "registers", title: "Registers", fill: registersView },
   { id: "assembly", title: "Assembly", fill: assemblyView },
