@@ -149,7 +149,7 @@ func TestLiveRangesLineUpWithTheirInstructions(t *testing.T) {
 			c := unpack[chart](t, r, r.Registers)
 			checked := 0
 			for _, v := range c.Values {
-				if written, _, ok := strings.Cut(c.Rows[v.Live[0][0]], " = "); ok {
+				if written, _, ok := strings.Cut(c.Rows[v.Live[0][0]], " = "); ok && v.Register >= 0 {
 					require.Contains(t, strings.Fields(strings.ReplaceAll(written, ",", "")), fmt.Sprint("%", v.Index), target)
 					checked++
 				}
@@ -157,6 +157,14 @@ func TestLiveRangesLineUpWithTheirInstructions(t *testing.T) {
 			assert.Greater(t, checked, 30)
 		}
 	}
+}
+
+func TestAConstantIsLiveOnlyOnceItIsMade(t *testing.T) {
+	var c chart
+	c.addConstant(liveValue{Uses: []int32{10, 12, 500, 510}, Reloads: []int32{10, 498}})
+	require.Len(t, c.Values, 2)
+	assert.Equal(t, [][2]int32{{10, 12}}, c.Values[0].Live)
+	assert.Equal(t, [][2]int32{{498, 510}}, c.Values[1].Live)
 }
 
 func TestSpillsAreMarked(t *testing.T) {

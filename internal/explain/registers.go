@@ -173,6 +173,10 @@ func (c *chart) addValue(v regalloc.ValueReport, base int32) {
 	if v.Reg != asm.NoReg {
 		value.Register = v.Reg.Num()
 	}
+	if v.Reg == asm.NoReg && !value.Spilled && len(value.Reloads) > 0 {
+		c.addConstant(value)
+		return
+	}
 	for _, live := range v.Live {
 		// A range that ends with its block ends at the next block's label, where the value is dead.
 		last := base + live.To
@@ -182,4 +186,23 @@ func (c *chart) addValue(v regalloc.ValueReport, base int32) {
 		value.Live = append(value.Live, [2]int32{base + live.From, last})
 	}
 	c.Values, c.ranges = append(c.Values, value), c.ranges+len(value.Live)
+}
+
+// addConstant adds a value for each time that a constant is made. Its interval
+// may span the function, but it takes a register only from then until it is read.
+func (c *chart) addConstant(constant liveValue) {
+	uses := constant.Uses
+	for i, made := range constant.Reloads {
+		first, _ := slices.BinarySearch(uses, made)
+		end := len(uses)
+		if i+1 < len(constant.Reloads) {
+			end, _ = slices.BinarySearch(uses, constant.Reloads[i+1])
+		}
+		piece, last := constant, made
+		if first < end {
+			last = uses[end-1]
+		}
+		piece.Uses, piece.Reloads, piece.Live = uses[first:end], []int32{made}, [][2]int32{{made, last}}
+		c.Values, c.ranges = append(c.Values, piece), c.ranges+1
+	}
 }

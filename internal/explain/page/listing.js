@@ -15,7 +15,8 @@ function button(spec, action, ...children) {
 }
 
 const byID = (id) => document.getElementById(id);
-const count = (n, one, many = one + "s") => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+const grouped = new Intl.NumberFormat("en").format;
+const count = (n, one, many = one + "s") => `${grouped(n)} ${n === 1 ? one : many}`;
 
 const parts = document.querySelectorAll("script.part");
 const unpacked = new Map();

@@ -15,18 +15,18 @@ function lastAtOrBefore(list, limit, key = (item) => item) {
 }
 
 // A RangeChart lays values out in lanes, a group of lanes for each register file.
-// Lanes are not registers: a value keeps its lane while it waits on the stack.
+// Spilled values have a group of their own, so that they cannot crowd out the rest.
 class RangeChart {
   constructor(values) {
-    this.files = registerFiles.map(() => []);
+    this.files = [...registerFiles, "spilled"].map(() => []);
     this.hidden = 0;
     for (const value of values.toSorted((a, b) => a.live[0][0] - b.live[0][0])) this.place(value);
     this.files = this.files.filter((lanes) => lanes.length);
   }
 
   place(value) {
-    const lanes = this.files[value.class], first = value.live[0][0];
-    let lane = lanes.find((values) => values.at(-1).live.at(-1)[1] <= first);
+    const lanes = this.files.at(value.spilled ? -1 : value.class), first = value.live[0][0];
+    let lane = lanes.find((values) => values.at(-1).live.at(-1)[1] <= first && values.at(-1).live[0][0] < first);
     if (!lane && lanes.length < maxLanes) lanes.push((lane = []));
     if (lane) lane.push(value);
     else this.hidden++;
@@ -60,7 +60,7 @@ function drawBar(value, row) {
   bar.classList.toggle("ends", row === range[1] && read);
   bar.classList.toggle("read", read);
   bar.classList.toggle("reloaded", lastAtOrBefore(value.reloads ?? [], row) === row);
-  bar.title = story(value);
+  bar.title = value.story ??= story(value);
   return bar;
 }
 
@@ -71,6 +71,6 @@ function story(value) {
     value.register >= 0 && `starts in ${registerFiles[value.class]} register ${value.register}`,
     `read by ${count(value.uses.length, "instruction")}`,
     value.spilled && `spilled, and reloaded in ${count(reloads, "place")}`,
-    !value.spilled && value.register < 0 && `made where it is wanted, in ${count(reloads, "place")}`,
+    !value.spilled && value.register < 0 && "a constant, made afresh where it is wanted",
   ].filter(Boolean).join(" · ");
 }

@@ -26,12 +26,12 @@ function runs(stages) {
 
 function overviewView(panel, summary) {
   const figure = (view, number, caption) => button(".figure", () => openView(view), el("b", number), caption);
-  const notes = (topic) => (summary.noteCounts[topic] ?? 0).toLocaleString("en");
+  const notes = (topic) => grouped(summary.noteCounts[topic] ?? 0);
   const longest = Math.max(...summary.stages.map((stage) => stage.seconds), 1e-9);
   const stageRow = (stage) => el("tr" + (isFolded(stage) ? ".quiet" : ""),
     el("td", isFolded(stage) ? stage.name : button(".link", () => openStage(stage), stage.name)),
     el("td.about", isFolded(stage) ? "Changed nothing." : stage.summary),
-    el("td.number", stage.ir && stage.ops.toLocaleString("en")),
+    el("td.number", stage.ir && grouped(stage.ops)),
     el("td.number", duration(stage.seconds)),
     el("td", meter(stage.seconds / longest)));
   const idle = summary.stages.filter(isFolded).length;
@@ -45,8 +45,8 @@ function overviewView(panel, summary) {
       figure("passes", duration(sum(summary.stages.map((stage) => stage.seconds))), "to compile"),
       figure("schedule", notes("schedule"), "nests scheduled"),
       figure("copies", notes("copy"), "copies"),
-      figure("registers", summary.spills.toLocaleString("en"), "values spilled"),
-      figure("assembly", summary.codeBytes.toLocaleString("en"), "bytes of code")),
+      figure("registers", grouped(summary.spills), "values spilled"),
+      figure("assembly", grouped(summary.codeBytes), "bytes of code")),
     table,
     idle && el("p", button("", () => table.classList.toggle("all"), `Show or hide the ${count(idle, "pass", "passes")} that changed nothing`))));
 }
@@ -174,7 +174,7 @@ async function registersView(panel, summary) {
       "Where more bars overlap than there are registers, some values are spilled to the stack. Point at a bar for its story.",
       chart.hidden && ` There is no room to draw ${count(chart.hidden, "value")}.`),
     el(".controls", menu, legend(["general", "integer or pointer"], ["vector", "vector or float"], ["spilled", "spilled"],
-      ["remade", "constant"], ["read", "read"], ["reloaded", "reloaded"]))), element);
+      ["remade", "constant"], ["read", "read"], ["reloaded", "reloaded or made"]))), element);
 }
 
 async function assemblyView(panel, summary) {
