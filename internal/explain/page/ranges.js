@@ -1,7 +1,6 @@
 // The live ranges, drawn as bars beside the instructions.
 
 const registerFiles = ["general", "vector", "mask"];
-const maxLanes = 40, laneWidth = 7;
 
 // lastAtOrBefore returns the last item of a sorted list whose key is at most limit.
 function lastAtOrBefore(list, limit, key = (item) => item) {
@@ -15,34 +14,34 @@ function lastAtOrBefore(list, limit, key = (item) => item) {
 }
 
 // A RangeChart lays values out in lanes, a group of lanes for each register file.
-// Spilled values have a group of their own, so that they cannot crowd out the rest.
+// Spilled values have a group of thin lanes, so that they cannot crowd out the rest.
 class RangeChart {
   constructor(values) {
-    this.files = [...registerFiles, "spilled"].map(() => []);
+    this.groups = [{ lanes: [], most: 80, width: 3 }, ...registerFiles.map(() => ({ lanes: [], most: 40, width: 7 }))];
     this.hidden = 0;
     for (const value of values.toSorted((a, b) => a.live[0][0] - b.live[0][0])) this.place(value);
-    this.files = this.files.filter((lanes) => lanes.length);
+    this.groups = this.groups.filter(({ lanes }) => lanes.length);
   }
 
   place(value) {
-    const lanes = this.files.at(value.spilled ? -1 : value.class), first = value.live[0][0];
+    const { lanes, most } = this.groups[value.spilled ? 0 : 1 + value.class], first = value.live[0][0];
     let lane = lanes.find((values) => values.at(-1).live.at(-1)[1] <= first && values.at(-1).live[0][0] < first);
-    if (!lane && lanes.length < maxLanes) lanes.push((lane = []));
+    if (!lane && lanes.length < most) lanes.push((lane = []));
     if (lane) lane.push(value);
     else this.hidden++;
   }
 
   // draw returns the slice of the chart at one row.
   draw(row) {
-    return el("span.chart", ...this.files.map((lanes) => {
+    return el("span.chart", ...this.groups.map(({ lanes, width }) => {
       const group = el("span.lanes");
-      group.style.width = lanes.length * laneWidth + "px";
+      group.style.width = lanes.length * width + "px";
       lanes.forEach((values, lane) => {
         // A value may start in the row where the one before it in the lane ends.
         for (const value of new Set([row - 1, row].map((r) => lastAtOrBefore(values, r, (v) => v.live[0][0])))) {
           const bar = value && drawBar(value, row);
           if (!bar) continue;
-          bar.style.left = lane * laneWidth + "px";
+          bar.style.left = lane * width + "px";
           group.append(bar);
         }
       });
@@ -56,7 +55,7 @@ function drawBar(value, row) {
   if (!range || range[1] < row) return null;
   const bar = el("i." + (value.spilled ? "spilled" : value.register < 0 ? "remade" : registerFiles[value.class]));
   const read = lastAtOrBefore(value.uses, row) === row;
-  bar.classList.toggle("starts", row === value.live[0][0]);
+  bar.classList.toggle("starts", row === value.live[0][0] && value.register >= 0);
   bar.classList.toggle("ends", row === range[1] && read);
   bar.classList.toggle("read", read);
   bar.classList.toggle("reloaded", lastAtOrBefore(value.reloads ?? [], row) === row);
