@@ -8,25 +8,6 @@ import (
 	"github.com/kiln/kiln/regalloc"
 )
 
-// plainPipeline is the pipeline without the passes that are there for speed.
-var plainPipeline = []string{
-	"insert-checks",
-	"inline",
-	"symbol-dce",
-	"linalg-generalize-named-ops",
-	"canonicalize",
-	"one-shot-bufferize",
-	"results-to-arguments",
-	"canonicalize",
-	"convert-linalg-to-loops",
-	"buffer-deallocation",
-	"plan-workspace",
-	"lower-affine",
-	"convert-to-machine",
-	"optimize-loops",
-	"convert-scf-to-cf",
-}
-
 // generate lowers a program, which it consumes, and encodes it.
 func (s *settings) generate(program *ir.Op, config lowering.Config) (*lowering.Program, *asm.Program, error) {
 	defer program.Context().Release()
@@ -58,15 +39,4 @@ func (s *settings) drive(program *ir.Op, config *lowering.Config, steps []ir.Ste
 		return nil, err
 	}
 	return isel.Compile(program, config.Target, regalloc.Allocate)
-}
-
-func (s *settings) steps() (steps []ir.Step, err error) {
-	if !s.plainLoops {
-		return pipelineSteps(), nil
-	}
-	steps = make([]ir.Step, len(plainPipeline))
-	for i := 0; i < len(steps) && err == nil; i++ {
-		steps[i].Pass, err = lowering.Lookup(plainPipeline[i])
-	}
-	return steps, err
 }

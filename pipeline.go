@@ -1,66 +1,74 @@
 package kiln
 
 import (
-	"sync"
-
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
 )
 
+// A pass is either needed to get to machine code at all, or is there for speed.
+const needed, speed = true, false
+
 // pipeline takes a module from what the user wrote to what instruction selection
 // reads. `kiln opt` runs any of these passes by name.
-var pipeline = []string{
+var pipeline = []struct {
+	pass   string
+	needed bool
+}{
 	// Safety comes first: every access that a later pass creates is right by construction.
-	"insert-checks",
-	"inline",
-	"symbol-dce",
+	{"insert-checks", needed},
+	{"inline", needed},
+	{"symbol-dce", needed},
 
 	// On tensors, where no op can disturb another.
-	"linalg-generalize-named-ops",
-	"canonicalize",
-	"cse",
-	"linalg-fuse-elementwise-ops",
+	{"linalg-generalize-named-ops", needed},
+	{"canonicalize", needed},
+	{"cse", speed},
+	{"linalg-fuse-elementwise-ops", speed},
 
 	// From tensors to buffers.
-	"one-shot-bufferize",
-	"results-to-arguments",
-	"canonicalize",
+	{"one-shot-bufferize", needed},
+	{"results-to-arguments", needed},
+	{"canonicalize", needed},
 
 	// Decide what is computed together, and how.
-	"choose-layouts",
-	"form-nests",
-	"fuse-rows",
-	"choose-schedules",
+	{"choose-layouts", speed},
+	{"form-nests", speed},
+	{"fuse-rows", speed},
+	{"choose-schedules", speed},
 
 	// Carry the schedules out.
-	"pack-constants",
-	"share-nests",
-	"tile-caches",
-	"pack-operands",
-	"tile-registers",
-	"vectorize-tiles",
-	"hoist-accumulators",
+	{"pack-constants", speed},
+	{"share-nests", speed},
+	{"tile-caches", speed},
+	{"pack-operands", speed},
+	{"tile-registers", speed},
+	{"vectorize-tiles", speed},
+	{"hoist-accumulators", speed},
 
 	// What is left becomes plain loops over one workspace.
-	"convert-linalg-to-loops",
-	"buffer-deallocation",
-	"symbol-dce",
-	"plan-workspace",
-	"lower-affine",
+	{"convert-linalg-to-loops", needed},
+	{"buffer-deallocation", needed},
+	{"symbol-dce", speed},
+	{"plan-workspace", needed},
+	{"lower-affine", needed},
 
 	// Pointers, native vectors and branches.
-	"convert-to-machine",
-	"optimize-loops",
-	"convert-scf-to-cf",
+	{"convert-to-machine", needed},
+	{"optimize-loops", needed},
+	{"convert-scf-to-cf", needed},
 }
 
-// pipelineSteps returns the pipeline's passes.
-var pipelineSteps = sync.OnceValue(func() []ir.Step {
-	var steps []ir.Step
-	for _, name := range pipeline {
-		if pass, err := lowering.Lookup(name); err == nil {
+// steps returns the passes of the pipeline that the settings ask for.
+func (s *settings) steps() ([]ir.Step, error) {
+	steps := make([]ir.Step, 0, len(pipeline))
+	for _, row := range pipeline {
+		pass, err := lowering.Lookup(row.pass)
+		if err != nil {
+			return nil, err
+		}
+		if row.needed || !s.plainLoops {
 			steps = append(steps, ir.Step{Pass: pass})
 		}
 	}
-	return steps
-})
+	return steps, nil
+}

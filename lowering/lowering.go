@@ -24,24 +24,24 @@ import (
 type Config = config.Config
 
 // Passes returns every pass, stage by stage.
-func Passes() []*ir.Pass {
-	return slices.Concat(
-		checks.Passes, simplify.Passes, structured.Passes, bufferize.Passes,
-		nest.Passes, workspace.Passes, tomachine.Passes, loops.Passes,
-	)
-}
+func Passes() []*ir.Pass { return slices.Clone(passes) }
+
+var passes = slices.Concat(
+	checks.Passes, simplify.Passes, structured.Passes, bufferize.Passes,
+	nest.Passes, workspace.Passes, tomachine.Passes, loops.Passes,
+)
 
 // Lookup returns the pass with the given name. Its error suggests one that may have been meant.
 func Lookup(name string) (*ir.Pass, error) {
-	var names []string
-	for _, pass := range Passes() {
-		if pass.Name == name {
-			return pass, nil
-		}
-		names = append(names, pass.Name)
+	if i := slices.IndexFunc(passes, func(pass *ir.Pass) bool { return pass.Name == name }); i >= 0 {
+		return passes[i], nil
 	}
 	if strings.HasSuffix(name, "-to-llvm") {
 		return nil, fmt.Errorf("there is no pass '%s', since Kiln does not use LLVM; use 'convert-to-machine'", name)
+	}
+	var names []string
+	for _, pass := range passes {
+		names = append(names, pass.Name)
 	}
 	return nil, fmt.Errorf("unknown pass '%s'%s", name, ir.DidYouMean(name, names))
 }

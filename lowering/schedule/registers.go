@@ -119,7 +119,7 @@ func (m *model) newCosting(vector, row int) costing {
 		large := !o.Outer && m.footprint(o) > float64(m.target.L1)
 		a.distant = large && a.alongVector
 		if large && a.alongRows && !o.contiguous(row) && !m.packs(o, vector) {
-			c.mostRows = min(c.mostRows, mostStreams(o.Strides[row]*int64(o.Bytes)))
+			c.mostRows = min(c.mostRows, m.mostStreams(ir.MulDynamic(o.Strides[row], int64(o.Bytes))))
 		}
 		switch {
 		case o.Transient:
@@ -157,9 +157,9 @@ func (m *model) remainingWork(vector int) int {
 }
 
 // mostStreams returns how many rows of a large operand, so many bytes apart, a tile can walk along.
-// Rows a whole number of pages apart share one set of the L1 cache, and must leave ways for the other operands.
-func mostStreams(stride int64) int64 {
-	if stride%4096 == 0 {
+// On x86, rows a whole number of pages apart share one set of the L1 cache, and must leave ways for the other operands.
+func (m *model) mostStreams(stride int64) int64 {
+	if m.target.Arch == machine.AMD64 && (stride == ir.Dynamic || stride%4096 == 0) {
 		return streams - 2
 	}
 	return streams

@@ -1,0 +1,67 @@
+package schedule
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/ir"
+)
+
+// product describes a row-major f32 C += A·B.
+func product(m, n, k int64) *Problem {
+	return &Problem{
+		Loops: []Loop{{Size: m}, {Size: n}, {Size: k, Reduction: true}},
+		Operands: []Operand{
+			{Strides: []int64{k, 0, 1}, Bytes: 4, Packable: true},
+			{Strides: []int64{0, 1, n}, Bytes: 4, Packable: true},
+			{Strides: []int64{n, 1, 0}, Bytes: 4, Outer: true, Output: true},
+		},
+		Work: 1, LaneBytes: 4, Reorderable: true, Group: 1, Threads: 1,
+	}
+}
+
+func TestEveryChoiceIsLegal(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	size := func() int64 { return []int64{ir.Dynamic, 2, 3, 8, 17, 64, 100, 1024, 5003, 1 << 20}[r.IntN(10)] }
+	for range 2000 {
+		p := product(size(), size(), size())
+		p.Work, p.Threads, p.Reorderable, p.Operands[1].Constant = 1+r.IntN(3)*r.IntN(9), 1+r.IntN(8), r.IntN(4) > 0, r.IntN(4) == 0
+		if r.IntN(3) == 0 {
+			p.Operands[1].Strides = []int64{0, p.Loops[2].Size, 1}
+		}
+		choice := Choose(p, machine.Targets()[r.IntN(3)])
+		require.NoError(t, choice.Check(p), "%s: %+v", p, choice.Schedule)
+	}
+}
+
+func TestPackedBlockFitsTheCache(t *testing.T) {
+	for _, target := range machine.Targets() {
+		for _, target.L2 = range []int{256 << 10, 2 << 20} {
+			s := Choose(product(4096, 4096, 4096), target)
+			require.Equal(t, []int{1}, s.Pack)
+			require.InDelta(t, 0.4*float64(target.L2), 4*s.BlockSize(1)*s.BlockSize(2), 0.1*float64(target.L2))
+			accumulators := s.Tile[0] * s.Tile[1] / int64(target.Lanes(32))
+			require.Greater(t, int(accumulators), target.VectorRegisters/2)
+			require.Less(t, int(accumulators), target.VectorRegisters-2)
+		}
+	}
+}
+
+func TestSmallAndSkinnyProductsAreLeftAlone(t *testing.T) {
+	for _, target := range machine.Targets() {
+		small := product(32, 32, 32)
+		small.Threads = 8
+		s := Choose(small, target)
+		require.Equal(t, [3]int{}, [3]int{len(s.Pack), len(s.Blocks), s.Threads})
+		require.Empty(t, Choose(product(2, 4096, 4096), target).Pack)
+	}
+}
+
+func TestPieces(t *testing.T) {
+	require.Equal(t, [2]Piece{{5, 2}, {4, 1}}, Pieces(14, 6, true))
+	require.Equal(t, [2]Piece{{5, 2}}, Pieces(10, 6, true))
+	require.Equal(t, [2]Piece{{6, 2}, {2, 1}}, Pieces(14, 6, false))
+}
