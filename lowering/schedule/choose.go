@@ -53,11 +53,14 @@ type model struct {
 // the register tile first, since that fixes the speed of the innermost loop,
 // and then the blocks that keep this loop fed from the caches.
 func Choose(p *Problem, target machine.Target) Choice {
-	m := &model{Problem: p, Choice: Choice{Schedule: Plain(p)}, target: &target, lanes: p.Lanes(target)}
+	m := &model{Problem: p, Choice: Choice{Schedule: Plain(p), reasons: make([]reason, 0, 8)}, target: &target, lanes: p.Lanes(target)}
 	shape := m.bestShape()
 	m.applyShape(shape)
 	m.chooseOrder(shape)
 	m.chooseBlocks(shape)
+	for _, ahead := range m.Prefetch {
+		m.because("operand %d is prefetched %d steps of loop %d ahead, to be in cache when its tile starts", int64(ahead.Operand), ahead.Distance, int64(ahead.Loop))
+	}
 	m.chooseThreads()
 	return m.Choice
 }
@@ -69,9 +72,12 @@ func (p *Problem) Lanes(target machine.Target) int64 {
 
 func (m *model) applyShape(shape tileShape) {
 	m.Vector, m.Cycles = shape.vector, shape.cycles
+	m.because("of the tiles that fit %d vector registers, the model expects this one to take the fewest cycles", int64(m.target.VectorRegisters))
 	if shape.vector != None {
 		m.Tile[shape.vector] = shape.width
 		m.because("loop %d runs along the vectors, %d elements at a time", int64(shape.vector), shape.width)
+	} else {
+		m.because("no loop runs along the vectors: none may, or none would gain by it")
 	}
 	if shape.row != None {
 		m.Tile[shape.row] = shape.rows
@@ -95,10 +101,13 @@ func (m *model) unrolling(shape tileShape) int {
 	perStep := int64(m.remainingWork(shape.vector)) * shape.rows * ceilDiv(shape.width, m.lanes)
 	switch {
 	case steps <= 8 && perStep*steps <= 128:
+		m.because("loop %d is short, so it is unrolled completely", int64(last))
 		return int(steps)
 	case perStep > 32:
+		m.because("loop %d is not unrolled: one step has about %d instructions already", int64(last), perStep)
 		return 1
 	}
+	m.because("loop %d is unrolled, so that counting and branching cost little beside its work", int64(last))
 	return 4
 }
 
@@ -120,6 +129,9 @@ func (m *model) chooseOrder(shape tileShape) {
 		}
 	}
 	slices.SortStableFunc(m.Order, func(a, b int) int { return cmp.Compare(rank(b), rank(a)) })
+	if len(m.Order) > 2 {
+		m.because("the outer loops follow the output's order in memory")
+	}
 }
 
 // threadCycles is the least work that repays waking a thread.
@@ -129,6 +141,9 @@ const threadCycles = 300_000
 func (m *model) chooseThreads() {
 	threads := min(int64(m.Problem.Threads), int64(m.Cycles/threadCycles))
 	if threads < 2 {
+		if m.Problem.Threads > 1 {
+			m.because("one thread runs it: about %d cycles do not repay waking another", int64(m.Cycles))
+		}
 		return
 	}
 	best, bestCost := Block{Loop: None}, 0.95
