@@ -50,7 +50,7 @@ func (c *converter) reduceByHalves(v *value, combine lanewise, identity ir.Attr)
 
 // dotOp stands for a vector.contract between preparing and converting. Its operands
 // are an accumulator of i32, and two more such vectors that have narrow integers packed in each lane.
-var dotOp = &ir.OpDef{Name: "tomachine.dot", Traits: ir.Pure}
+var dotOp = (&ir.Dialect{Name: "tomachine"}).Op(ir.OpDef{Name: "tomachine.dot", Traits: ir.Pure})
 
 // replaceByDot replaces a contraction of the rows of two vector<Nx2xi16> or
 // vector<Nx4xi8> into a vector<Nxi32>, and reports whether op is one.
