@@ -8,6 +8,7 @@ import (
 
 // State describes an op that is about to be created.
 type State struct {
+	// Def is a definition that [Dialect.Op] returned.
 	Def      *OpDef
 	Operands []*Value
 	// Segments counts the operands of each group. Only a definition with more
