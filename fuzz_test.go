@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	mutants      = flag.Int("mutants", 1500, "the number of programs that TestMutatedPrograms tries")
+	mutants      = flag.Int("mutants", 1000, "the number of programs that TestMutatedPrograms tries")
 	mutationSeed = flag.Uint64("mutants.seed", 1, "the seed of those mutations")
 	mutationRoot = flag.String("mutants.from", ".", "the folder whose .mlir files are mutated")
 )

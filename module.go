@@ -9,6 +9,7 @@ import (
 	"github.com/kiln/kiln/frontend"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/jit"
+	"github.com/kiln/kiln/lowering"
 )
 
 // A Module is a compiled program. It is safe for concurrent use, though calls
@@ -66,6 +67,9 @@ func (s *settings) load(load loader) (*ir.Op, error) {
 		}
 	}
 	program, err := load(ir.NewContext(registry))
+	if err == nil {
+		err = lowering.DropNotes(program)
+	}
 	for i := 0; i < len(s.constants) && err == nil; i++ {
 		err = s.constants[i].bind(program)
 	}

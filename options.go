@@ -9,6 +9,7 @@ import (
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering"
 )
 
 // A Target names an instruction set.
@@ -90,19 +91,16 @@ func WithDialects(dialects ...*ir.Dialect) Option {
 // perf finds them.
 func WithPerfMap() Option { return func(s *settings) { s.perfMap = true } }
 
-// maxThreads bounds the scratch memory that a mistaken thread count can ask for.
-const maxThreads = 1024
-
 func newSettings(options []Option) (*settings, error) {
-	s := &settings{sourceName: "<source>", threads: min(runtime.GOMAXPROCS(0), maxThreads), output: os.Stdout}
+	s := &settings{sourceName: "<source>", threads: min(runtime.GOMAXPROCS(0), lowering.MaxThreads), output: os.Stdout}
 	for _, option := range options {
 		if option != nil {
 			option(s)
 		}
 	}
 	switch {
-	case s.threads < 1 || s.threads > maxThreads:
-		return nil, fmt.Errorf("the number of threads must be from 1 to %d, but is %d", maxThreads, s.threads)
+	case s.threads < 1 || s.threads > lowering.MaxThreads:
+		return nil, fmt.Errorf("the number of threads must be from 1 to %d, but is %d", lowering.MaxThreads, s.threads)
 	case s.output == nil:
 		s.output = io.Discard
 	}

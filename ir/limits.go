@@ -8,3 +8,9 @@ const (
 	MaxElements       = 1 << 48 // elements of a statically shaped tensor or memref
 	MaxVectorElements = 1 << 16 // elements of a vector
 )
+
+// Passes may make MaxGrowthBase ops, and MaxGrowthFactor more for each op that they start from.
+const (
+	MaxGrowthBase   = 1 << 19
+	MaxGrowthFactor = 1 << 12
+)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -77,6 +78,9 @@ type PassManager struct {
 
 // Run applies the steps to the module. A pass that panics gives an error.
 func (m PassManager) Run(module *Op, steps ...Step) error {
+	c := module.ctx
+	defer func(outer int32) { c.maxOps = outer }(c.maxOps)
+	c.maxOps = int32(min(MaxGrowthBase+MaxGrowthFactor*int64(c.numOps), math.MaxInt32))
 	for _, step := range steps {
 		start := time.Now()
 		if err := step.run(module); err != nil {
@@ -97,9 +101,16 @@ func (m PassManager) Run(module *Op, steps ...Step) error {
 	return nil
 }
 
+// tooLarge unwinds a pass that has made more ops than the limit.
+type tooLarge struct{ loc Loc }
+
 func (s Step) run(module *Op) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case tooLarge:
+			err = cause.loc.Errorf("the program grows past the limit of %d ops here; use loops in place of huge vectors or unrolling", module.ctx.maxOps)
+		default:
 			err = fmt.Errorf("internal fault in pass '%s': %v\n%s", s.Pass.Name, cause, debug.Stack())
 		}
 	}()

@@ -153,7 +153,9 @@ func readNest(b *ir.Builder, op *ir.Op) (*nest, error) {
 		return nil, op.Errorf("has %d stages, so %s cannot be %d", len(n.stages), coreAttr, n.core)
 	}
 	if attr, ok := op.Attr(scheduleAttr).(ir.DictAttr); ok {
-		n.plan = readPlan(attr)
+		if n.plan = readPlan(attr); n.plan == nil || !n.plan.fits(n) {
+			return nil, op.Errorf("has a %s that does not fit its %d loops", scheduleAttr, len(n.sizes))
+		}
 	}
 	return n, nil
 }

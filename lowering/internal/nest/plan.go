@@ -1,6 +1,8 @@
 package nest
 
 import (
+	"slices"
+
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/schedule"
 )
@@ -60,6 +62,7 @@ func (p *plan) attr() ir.DictAttr {
 	}
 }
 
+// readPlan is the inverse of [plan.attr], or returns nil.
 func readPlan(attr ir.DictAttr) *plan {
 	number := func(name string) int64 {
 		n, _ := attr.Get(name).(ir.IntAttr)
@@ -71,14 +74,41 @@ func readPlan(attr ir.DictAttr) *plan {
 	prefetches, _ := attr.Get("prefetch").(ir.ArrayAttr)
 	for _, ahead := range prefetches {
 		triple := ir.IntsOf(ahead)
+		if len(triple) != 3 {
+			return nil
+		}
 		p.Prefetch = append(p.Prefetch, schedule.Prefetch{Operand: int(triple[0]), Loop: int(triple[1]), Distance: triple[2]})
 	}
 	blocks, _ := attr.Get("blocks").(ir.ArrayAttr)
 	for _, block := range blocks {
 		pair := ir.IntsOf(block)
+		if len(pair) != 2 {
+			return nil
+		}
 		p.Blocks = append(p.Blocks, schedule.Block{Loop: int(pair[0]), Size: pair[1]})
 	}
 	return p
+}
+
+// fits reports whether every number of the plan is in range for the nest, since a file may have been written by hand.
+func (p *plan) fits(n *nest) bool {
+	loops, operands := len(n.sizes), len(n.stages[n.core].operands)
+	below := func(i, limit int) bool { return i >= 0 && i < limit }
+	ok := len(p.Tile) == loops && len(p.tails) == loops && below(p.Vector+1, loops+1) && below(p.Unroll, schedule.MaxUnroll+1) &&
+		below(int(p.lanes)-1, 64) && below(int(p.group)-1, 4) && len(p.Order) == n.parallel() && (p.Threads <= 1 || len(p.Blocks) > 0)
+	for i, loop := range p.Order {
+		ok = ok && below(loop, len(p.Order)) && !slices.Contains(p.Order[:i], loop)
+	}
+	for loop, size := range p.Tile {
+		ok = ok && below(int(size)-1, schedule.MaxTilePoints) && (p.tails[loop] == ir.Dynamic || below(int(p.tails[loop]), int(size)))
+	}
+	for _, block := range p.Blocks {
+		ok = ok && below(block.Loop, loops) && block.Size >= 0
+	}
+	for _, ahead := range p.Prefetch {
+		ok = ok && below(ahead.Loop, loops) && below(ahead.Operand, operands)
+	}
+	return ok && !slices.ContainsFunc(p.Pack, func(operand int) bool { return !below(operand, operands) })
 }
 
 // edit gives the nest a copy of its plan, to be changed.

@@ -1,0 +1,170 @@
+package lowering
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/bufferization"
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/schedule"
+)
+
+// MaxThreads bounds the scratch memory that a mistaken thread count can ask for.
+const MaxThreads = 1024
+
+// requests are the notes that a program may carry, each with the op it belongs on and its largest value.
+var requests = map[string]struct {
+	on    **ir.OpDef
+	limit int64
+}{
+	scf.UnrollAttr:  {&scf.For, schedule.MaxUnroll},
+	scf.ThreadsAttr: {&scf.Forall, MaxThreads},
+}
+
+// DropNotes readies a program for the pipeline, whatever stage it was printed at.
+//
+// Passes leave each other notes in attributes named kiln.*, and believe them. In
+// a file they may be wrong. Above the machine dialect the ops mean the same without
+// them, so dropping them is legal, and the passes then work everything out anew.
+// Only requests for unrolling and threads remain, and who owns which buffer.
+func DropNotes(module *ir.Op) (err error) {
+	var planned []*ir.Op
+	var referenced ir.Table[*ir.Op, bool]
+	module.Find(func(op *ir.Op) bool {
+		for _, attr := range op.Attrs() {
+			if symbol, ok := attr.Value.(ir.SymbolAttr); ok && op.Lookup(string(symbol)) != nil {
+				referenced.Set(op.Lookup(string(symbol)), true)
+			}
+			if err == nil && strings.HasPrefix(attr.Name, "kiln.") {
+				err = dropNote(op, attr)
+			}
+		}
+		if ir.DialectOf(op.Name()) == "machine" {
+			err = op.Errorf("belongs to the machine dialect, whose accesses cannot be checked; compile the IR from before 'convert-to-machine'")
+		}
+		if op.Def == fn.Func && hasAddedArguments(op) {
+			planned = append(planned, op)
+		}
+		return err != nil
+	})
+	for _, function := range planned {
+		if err == nil && function.Body() != nil && function.IsPublic() && !referenced.Get(function) {
+			err = allocateAddedArguments(function)
+		}
+		for i := range fn.Type(function).Inputs() {
+			for _, name := range addedArgumentNotes {
+				fn.SetArgAttr(function, i, name, nil)
+			}
+		}
+	}
+	return err
+}
+
+func dropNote(op *ir.Op, note ir.NamedAttr) error {
+	if request, ok := requests[note.Name]; ok {
+		if n := op.IntAttr(note.Name); op.Def != *request.on || n < 1 || n > request.limit {
+			return op.Errorf("cannot have %s = %.80s; that belongs on '%s', and is an integer from 1 to %d",
+				note.Name, ir.AttrString(note.Value), (*request.on).Name, request.limit)
+		}
+		return nil
+	}
+	if loop := op.Parent(); note.Name == bufferization.ThreadSlicesAttr && loop != nil {
+		loop.SetAttr(scf.ThreadsAttr, nil) // all iterations now share the first slice
+	}
+	if note.Name != bufferization.TemporaryAttr {
+		op.SetAttr(note.Name, nil)
+	}
+	return nil
+}
+
+var addedArgumentNotes = []string{bufferization.ResultAttr, bufferization.ShapeAttr, bufferization.WorkspaceAttr}
+
+func isAdded(attrs ir.DictAttr) bool {
+	return slices.ContainsFunc(addedArgumentNotes, func(name string) bool { return attrs.Get(name) != nil })
+}
+
+func hasAddedArguments(function *ir.Op) bool {
+	for i := range fn.Type(function).Inputs() {
+		if isAdded(fn.ArgAttrs(function, i)) {
+			return true
+		}
+	}
+	return false
+}
+
+// allocateAddedArguments undoes results-to-arguments and plan-workspace, so that
+// callers see the signature that the function had at first.
+//
+//	func.func @f(%r: memref<4xf32> {kiln.result = 0, …}) {      func.func @f() -> memref<4xf32> {
+//	  …                                                    =>     %r = memref.alloc() …
+//	  return                                                      return %r
+func allocateAddedArguments(function *ir.Op) error {
+	entry, results := function.Body(), slices.Clone(fn.Type(function).Results())
+	b := ir.AtStart(entry, function.Loc)
+	symbols := symbolValues(b, function)
+	var argAttrs, resultAttrs []ir.DictAttr
+	for i := range results {
+		resultAttrs = append(resultAttrs, fn.ResultAttrs(function, i))
+	}
+	for i, arg := range entry.Args() {
+		attrs := fn.ArgAttrs(function, i)
+		if !isAdded(attrs) {
+			argAttrs = append(argAttrs, attrs)
+			continue
+		}
+		sizes, isWorkspace := attrs.Get(bufferization.WorkspaceAttr).(*ir.AffineMap)
+		position, isResult := attrs.Get(bufferization.ResultAttr).(ir.IntAttr)
+		if isResult {
+			sizes, _ = attrs.Get(bufferization.ShapeAttr).(*ir.AffineMap)
+		}
+		if isResult == isWorkspace || !givesShape(sizes, len(symbols), arg.Type()) || uint64(position.Value) > uint64(len(results)) {
+			return function.Errorf("has kiln.* attributes on argument %d that do not fit its signature", i)
+		}
+		buffer := allocate(b, arg.Type(), sizes, symbols)
+		arg.ReplaceUses(buffer)
+		if at := int(position.Value); isResult {
+			results = slices.Insert(results, at, arg.Type())
+			resultAttrs = slices.Insert(resultAttrs, at, ir.DictAttr{{Name: bufferization.TensorAttr, Value: ir.UnitAttr{}}})
+			for _, exit := range fn.Returns(function) {
+				exit.SetOperands(slices.Insert(slices.Clone(exit.Operands()), at, buffer)...)
+			}
+		}
+	}
+	entry.EraseArgs(func(arg *ir.Value) bool { return isAdded(fn.ArgAttrs(function, arg.Index())) })
+	fn.SetType(function, ir.FuncType(ir.TypesOf(entry.Args()), results))
+	fn.SetArgAttrs(function, argAttrs)
+	fn.SetResultAttrs(function, resultAttrs)
+	return nil
+}
+
+// symbolValues returns what the symbols of a function's maps of sizes stand for.
+func symbolValues(b *ir.Builder, function *ir.Op) (values []ir.Size) {
+	for _, symbol := range bufferization.Symbols(function) {
+		if arg := function.Body().Arg(symbol.Arg); symbol.Dim >= 0 {
+			values = append(values, memref.Dim(b, arg, symbol.Dim))
+		} else {
+			values = append(values, ir.SizeOf(arg))
+		}
+	}
+	return values
+}
+
+func givesShape(sizes *ir.AffineMap, symbols int, t *ir.Type) bool {
+	return sizes != nil && sizes.Dims == 0 && sizes.Symbols <= symbols &&
+		t.IsMemRef() && !t.IsUnranked() && t == bufferization.DenseType(t) && len(sizes.Results) == t.Rank()
+}
+
+// allocate creates a temporary of type t, whose dynamic sizes the map gives.
+func allocate(b *ir.Builder, t *ir.Type, sizes *ir.AffineMap, symbols []ir.Size) *ir.Value {
+	var dynamic []*ir.Value
+	for d, size := range affine.BuildMap(b, sizes, symbols[:sizes.Symbols]...) {
+		if t.Dim(d) == ir.Dynamic {
+			dynamic = append(dynamic, affine.Value(b, size))
+		}
+	}
+	return bufferization.NewBuffer(b, t, dynamic...)
+}
