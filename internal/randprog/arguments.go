@@ -1,0 +1,91 @@
+package randprog
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/kiln/kiln/ir"
+)
+
+// An Argument is what to pass for one parameter.
+type Argument struct {
+	Shape []int
+	Data  []byte
+	// Strides and Offset place the elements in Data. If Strides is nil they are dense.
+	Strides []int
+	Offset  int
+}
+
+func (g *generator) argumentFor(param *value, position int) Argument {
+	a := Argument{Shape: param.shape.numbers()}
+	count := param.shape.count().n
+	switch {
+	case param.kind == "" && param.elem.IsFloat():
+		a.Data = appendElement(nil, param.elem, ir.FloatToBits(param.elem, float64(param.number)))
+		return a
+	case param.kind == "":
+		a.Data = appendElement(nil, param.elem, uint64(param.number))
+		return a
+	case param.layout != nil && count > 0:
+		count = a.scatter(rand.New(rand.NewPCG(uint64(count), uint64(position))))
+	}
+	a.Data = g.elements(param.elem, count, position)
+	return a
+}
+
+// scatter chooses strides that permute, spread and reverse the dimensions, and returns how many elements they span.
+func (a *Argument) scatter(source *rand.Rand) (span int) {
+	a.Strides, span = make([]int, len(a.Shape)), 1
+	for _, d := range source.Perm(len(a.Shape)) {
+		stride := span + source.IntN(2)
+		a.Strides[d], span = stride, span+stride*(a.Shape[d]-1)
+		if source.IntN(3) == 0 {
+			a.Strides[d], a.Offset = -stride, a.Offset+stride*(a.Shape[d]-1)
+		}
+	}
+	return span
+}
+
+// elements returns count random elements. Integers lie near zero or, in every other stream, anywhere.
+func (g *generator) elements(elem *ir.Type, count, stream int) []byte {
+	source := rand.New(rand.NewPCG(1, uint64(stream)))
+	data := make([]byte, 0, count*elem.Bytes()+8)
+	for range count {
+		n := source.Int64N(2*small+1) - small
+		x, bits := float64(n), uint64(n)
+		if g.StrictFP {
+			x *= source.Float64()
+		}
+		if g.NonFinite && source.IntN(count) < 2 {
+			x = [...]float64{math.NaN(), math.Inf(1), math.Inf(-1)}[source.IntN(3)]
+		}
+		if elem.IsFloat() {
+			bits = ir.FloatToBits(elem, x)
+		} else if stream%2 == 0 {
+			bits = source.Uint64()
+		}
+		data = appendElement(data, elem, bits)
+	}
+	return data
+}
+
+func appendElement(data []byte, elem *ir.Type, bits uint64) []byte {
+	if elem == ir.I1 {
+		bits &= 1
+	}
+	return binary.LittleEndian.AppendUint64(data, bits)[:len(data)+elem.Bytes()]
+}
+
+// denseLiteral spells the elements of a constant.
+func denseLiteral(elem *ir.Type, shape []int, data []byte) string {
+	if elem != ir.I1 {
+		return fmt.Sprintf(`"0x%X"`, data)
+	} else if len(shape) == 0 {
+		return fmt.Sprint(data[0] != 0)
+	}
+	row := len(data) / shape[0]
+	return "[" + strings.Join(each(upTo(shape[0]), func(i int) string { return denseLiteral(elem, shape[1:], data[i*row:][:row]) }), ", ") + "]"
+}
