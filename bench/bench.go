@@ -1,17 +1,24 @@
-// Package bench times compiled kernels. It checks a kernel's result first,
-// since a wrong kernel can be as fast as it likes.
+// Package bench times compiled kernels, compares their tile sizes, and tunes them.
+//
+//	kernel, err := bench.Matmul(512, 512, 512)
+//	report, err := bench.Run(ctx, kernel, bench.Config{Tiles: bench.Cubes(16, 32, 64)})
+//	err = report.WriteTable(os.Stdout)
+//
+//	tuning, err := bench.Tune(ctx, kernel, bench.TuneConfig{})
+//	err = tuning.Save("schedules.json")
+//
+// Every variant of a kernel is checked before it is timed, since a wrong kernel
+// can be as fast as it likes.
 package bench
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/internal/flops"
-	"github.com/kiln/kiln/internal/values"
 )
 
 // A Kernel is a function of a program, with arguments to time it on.
@@ -19,77 +26,150 @@ type Kernel struct {
 	Source string // MLIR text
 	Func   string
 	Args   []kiln.Value
-	// Check judges the outcome of one call on args: the results, and then the
-	// memref arguments as the call left them. If it is nil, the outcome is compared
-	// with the interpreter's or, where that would take long, with that of plain loops.
+	// Name is what reports call the kernel. The default is Func.
+	Name string
+	// Check judges the outcome of one call on args: the results, and then the memref
+	// arguments as the call left them. If it is nil, the outcome is compared with that
+	// of the interpreter, of plain loops, or of a simple schedule: the first that is quick.
 	Check func(args, outcome []kiln.Value) error
 }
 
-// Result is what [Run] measured.
-type Result struct {
-	Func   string      `json:"func"`
-	Target kiln.Target `json:"target"`
+// Setup says how to compile a kernel.
+type Setup struct {
+	// Threads is the most threads that a call may use. The default is GOMAXPROCS.
+	Threads int
+	// Schedules, if set, replace Kiln's own choices.
+	Schedules *kiln.Schedules
+	// Options are any others, such as the target.
+	Options []kiln.Option
+	// Progress, if set, is told now and then what share of the work is done, from 0 to 1.
+	Progress func(done float64)
+}
+
+// Config says which variants of a kernel [Run] compares. The zero Config times the kernel as Kiln compiles it.
+type Config struct {
+	Setup
+	// Time is about how long each variant is measured. The default is [DefaultTime].
+	Time time.Duration
+	// Tiles and Registers are the cache tiles and the register tiles to try on the
+	// kernel's heavy ops. With both, every pair is tried.
+	Tiles     []Tiles
+	Registers []Registers
+	// Scalar turns vectors and packing off, and register tiles unless they are listed.
+	Scalar bool
+	// Ladder compares plain loops with tiled, vectorized, packed and threaded code, in place of a sweep.
+	Ladder bool
+}
+
+// DefaultTime is how long a variant is measured unless [Config.Time] is set.
+const DefaultTime = 250 * time.Millisecond
+
+// A Report is what [Run] measured.
+type Report struct {
+	Kernel string   `json:"kernel"`
+	Func   string   `json:"func"`
+	CPU    kiln.CPU `json:"cpu"`
+	// Check says what the results were checked against.
+	Check string `json:"checked_against"`
+	// Flops is the arithmetic in one call's linalg ops, or 0 if that is not known.
+	Flops float64 `json:"flops"`
+	// Bytes is the size of the arguments and results: the least that a call moves, if it uses them all.
+	Bytes float64 `json:"bytes"`
+	Rows  []Row   `json:"rows"`
+	// Total is how many seconds the whole run took, and Measuring how many of them it spent timing code.
+	Measuring float64 `json:"measuring_seconds"`
+	Total     float64 `json:"total_seconds"`
+}
+
+// A Row is the result of one variant.
+type Row struct {
+	Name string `json:"name"`
+	// Tiles and Registers are set if the row is part of a sweep over them.
+	Tiles     *Tiles     `json:"tiles,omitempty"`
+	Registers *Registers `json:"registers,omitempty"`
+	Threads   int        `json:"threads"`
+	// Schedule describes that of the heaviest op, and TileBytes is what one of its cache tiles touches, if known.
+	Schedule  string `json:"schedule,omitempty"`
+	TileBytes int64  `json:"tile_bytes,omitempty"`
 	// Compile is the time from text to callable code, in seconds.
 	Compile float64 `json:"compile_seconds"`
-	// Flops is the arithmetic in one call's linalg ops, or 0 if that is not known.
-	Flops  float64 `json:"flops"`
-	GFLOPS float64 `json:"gflops"`
 	Timing
+	GFLOPS float64 `json:"gflops"`
+	GBPS   float64 `json:"gbps"`
+	// Peak is the GFLOP/s that as many threads reach with nothing but FMAs. It is 0 for a kernel without floats.
+	Peak float64 `json:"peak_gflops"`
+	// Fastest marks the row with the least median, and Tied any other that is within noise of it.
+	Fastest bool `json:"fastest"`
+	Tied    bool `json:"within_noise_of_fastest"`
+
+	seconds []float64 // for one call, in each round
+	calls   int       // in a round
 }
 
-// Run compiles a kernel to native code, checks it, and times it for about the
-// given time. It leaves the kernel's arguments as they are.
-func Run(k Kernel, budget time.Duration, options ...kiln.Option) (Result, error) {
-	options = slices.Concat([]kiln.Option{kiln.WithOutput(io.Discard)}, options, []kiln.Option{kiln.WithFuncs(k.Func)})
+// Run compiles each variant of a kernel to native code, checks it, and times them
+// all in interleaved rounds. It leaves the kernel's arguments as they are.
+func Run(ctx context.Context, k Kernel, c Config) (*Report, error) {
 	start := time.Now()
-	module, err := kiln.Compile(k.Source, options...)
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	s, err := newSubject(k, c.Setup)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	defer module.Close()
-	result := Result{Func: k.Func, Target: module.Target(), Compile: time.Since(start).Seconds()}
-	if result.Target == "" {
-		return Result{}, errors.Join(errors.New("only native code is timed"), module.Fallback())
-	}
-	f, err := module.Func(k.Func)
+	variants, err := c.variants(s)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	args := values.Clone(k.Args)
-	results, err := f.Call(args...)
+	const preparing = 0.1 // of the progress
+	r := &Report{Kernel: cmp.Or(k.Name, k.Func), Func: k.Func, CPU: s.cpu, Check: s.checker.against, Flops: s.flops, Bytes: s.bytes()}
+	var timers []*timer
+	for i, v := range variants {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		b, err := s.prepare(v.options...)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", v.Name, err)
+		}
+		defer b.close()
+		v.Compile = b.compile.Seconds()
+		r.Rows, timers = append(r.Rows, v.Row), append(timers, b.timer)
+		s.progress(preparing * float64(i+1) / float64(len(variants)))
+	}
+	err = interleave(ctx, timers, cmp.Or(c.Time, DefaultTime), func(done float64) { s.progress(preparing + (1-preparing)*done) })
+	if err == nil {
+		err = r.record(s, timers)
+	}
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	result.Flops = k.flops()
-	if err := k.check(slices.Concat(results, values.MemRefs(f, args)), result.Flops, options); err != nil {
-		return Result{}, fmt.Errorf("the check of @%s failed, so it is not timed: %w", k.Func, err)
-	}
-	operands := slices.Concat(results, args)
-	if result.Timing, err = Measure(func() error { return f.CallInto(operands...) }, budget); err != nil {
-		return Result{}, err
-	}
-	result.GFLOPS = result.Flops / result.Median / 1e9
-	return result, nil
+	r.Total = time.Since(start).Seconds()
+	return r, nil
 }
 
-func (k Kernel) flops() float64 {
-	var shapes [][]int
-	for _, arg := range k.Args {
-		shapes = append(shapes, arg.Shape())
+// record fills in the rows' times, and what follows from them.
+func (r *Report) record(s *subject, timers []*timer) error {
+	peaks := map[int]float64{}
+	for i, t := range timers {
+		row := &r.Rows[i]
+		if dtype, ok := s.arithmetic(); ok && peaks[row.Threads] == 0 {
+			peak, spent, err := measurePeak(s.cpu, dtype, row.Threads)
+			if err != nil {
+				return err
+			}
+			peaks[row.Threads], r.Measuring = peak, r.Measuring+spent.Seconds()
+		}
+		row.Timing, row.Peak = summarize(t.seconds), peaks[row.Threads]
+		row.seconds, row.calls = t.seconds, t.calls
+		row.GFLOPS, row.GBPS = r.Flops/row.Median/1e9, r.Bytes/row.Median/1e9
+		r.Measuring += (t.warming + t.spent).Seconds()
 	}
-	return flops.Count(k.Source, k.Func, shapes)
-}
-
-// interpreterLimit is the work that the interpreter does in a fraction of a second.
-const interpreterLimit = 4e6
-
-func (k Kernel) check(outcome []kiln.Value, flops float64, options []kiln.Option) error {
-	if k.Check != nil {
-		return k.Check(k.Args, outcome)
+	least := slices.MinFunc(r.Rows, func(a, b Row) int { return cmp.Compare(a.Median, b.Median) }).Timing
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		row.Fastest = row.Timing == least
+		row.Tied = !row.Fastest && row.WithinNoise(least)
 	}
-	reference := kiln.WithPlainLoops()
-	if flops > 0 && flops <= interpreterLimit {
-		reference = kiln.WithInterpreter()
-	}
-	return values.CheckAgainst(k.Source, k.Func, values.Clone(k.Args), outcome, append(options, reference)...)
+	return nil
 }

@@ -2,7 +2,11 @@ package bench
 
 import (
 	"errors"
+	"math"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,35 +23,123 @@ func needNative(t *testing.T) {
 	}
 }
 
-func TestSummarize(t *testing.T) {
-	assert.Equal(t, Timing{Median: 4, Best: 1, Spread: 0.5, Rounds: 5}, summarize([]float64{100, 3, 1, 5, 4}))
+// quickly is a measurement of the fewest rounds.
+const quickly = time.Nanosecond
+
+func matmul(t *testing.T, m, n, k int) Kernel {
+	needNative(t)
+	kernel, err := Matmul(m, n, k)
+	require.NoError(t, err)
+	return kernel
+}
+
+func names(r *Report) (list []string) {
+	for _, row := range r.Rows {
+		list = append(list, row.Name)
+	}
+	return list
 }
 
 func TestRunWithEachCheck(t *testing.T) {
-	needNative(t)
-	for _, size := range []int{7, 130} { // either side of the interpreter's limit
-		kernel, err := Matmul(size, size+1, size+2)
-		require.NoError(t, err)
-		for range 2 {
-			result, err := Run(kernel, 0)
+	for size, against := range map[int]string{7: "the interpreter", 130: "plain loops", 540: "a simple schedule"} {
+		kernel := matmul(t, size, size+1, size+2)
+		for _, against := range []string{"plain Go", against} {
+			report, err := Run(t.Context(), kernel, Config{Time: quickly})
 			require.NoError(t, err)
-			assert.EqualValues(t, 2*size*(size+1)*(size+2), result.Flops)
-			assert.Equal(t, minRounds, result.Rounds)
-			assert.Positive(t, result.GFLOPS)
+			assert.Equal(t, against, report.Check)
+			assert.EqualValues(t, 2*size*(size+1)*(size+2), report.Flops)
+			assert.EqualValues(t, 4*(size*(size+1)+size*(size+2)+(size+1)*(size+2)), report.Bytes)
+			require.Equal(t, []string{"kiln"}, names(report))
+			assert.Equal(t, minRounds, report.Rows[0].Rounds)
+			assert.Positive(t, report.Rows[0].GFLOPS)
+			assert.Positive(t, report.Rows[0].Peak)
 			kernel.Check = nil
 		}
 	}
 }
 
 func TestOnlyCheckedNativeCodeIsTimed(t *testing.T) {
-	needNative(t)
-	kernel, err := Matmul(4, 4, 4)
-	require.NoError(t, err)
-	_, err = Run(kernel, 0, kiln.WithInterpreter())
+	kernel := matmul(t, 4, 4, 4)
+	_, err := Run(t.Context(), kernel, Config{Setup: Setup{Options: []kiln.Option{kiln.WithInterpreter()}}})
 	assert.ErrorContains(t, err, "only native code")
-	kernel.Check = func(_, _ []kiln.Value) error { return errors.New("wrong") }
-	_, err = Run(kernel, 0)
-	assert.ErrorContains(t, err, "not timed: wrong")
+
+	checks := 0
+	kernel.Check = func(_, _ []kiln.Value) error {
+		if checks++; checks == 2 {
+			return errors.New("wrong")
+		}
+		return nil
+	}
+	_, err = Run(t.Context(), kernel, Config{Tiles: Cubes(1, 2, 3)})
+	assert.EqualError(t, err, "2x2x2: @matmul disagrees with plain Go, so it is not timed: wrong")
+}
+
+func TestCompareOutcomesNamesTheElement(t *testing.T) {
+	outcome := func(x float32) []kiln.Value {
+		return []kiln.Value{kiln.View([]float32{1, 2}, 2), kiln.View([]float32{3, x}, 2)}
+	}
+	assert.NoError(t, compareOutcomes(outcome(4.00001), outcome(4), 1))
+	assert.EqualError(t, compareOutcomes(outcome(5), outcome(4), 1), "memref argument 0: element [1] is 5, want 4")
+}
+
+// The matmul accumulates into a memref, so a tile that is skipped or done twice shows.
+const dynamicMatmul = `func.func @f(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %c: memref<?x?xf32>) {
+  linalg.matmul ins(%a, %b : memref<?x?xf32>, memref<?x?xf32>) outs(%c : memref<?x?xf32>)
+  return
+}`
+
+func TestAnyTileSizeIsRight(t *testing.T) {
+	static := matmul(t, 37, 53, 29)
+	sums := kiln.Zeros[float32](37, 53)
+	dynamic := Kernel{Source: dynamicMatmul, Func: "f", Args: append(slices.Clone(static.Args), sums)}
+	threaded := matmul(t, 190, 210, 310)
+	tiles := append(Cubes(0, 7, 31, 1000, math.MaxInt32, math.MaxInt64), Tiles{1, 0, 13}, Tiles{0, 17, 1})
+	for _, c := range []struct {
+		kernel Kernel
+		config Config
+	}{
+		{static, Config{Tiles: append(Cubes(1), tiles...)}},
+		{static, Config{Tiles: tiles, Scalar: true}},
+		{static, Config{Tiles: Cubes(0, 11), Registers: []Registers{{1, 1}, {3, 7}, {5, 64}}}},
+		{dynamic, Config{Tiles: Cubes(0, 1, 7, 31, 1000, math.MaxInt64)}},
+		{threaded, Config{Tiles: Cubes(0, 31, 1000)}},
+	} {
+		c.config.Time, c.config.Threads = quickly, 3
+		report, err := Run(t.Context(), c.kernel, c.config)
+		require.NoError(t, err)
+		assert.Len(t, report.Rows, len(c.config.Tiles)*max(len(c.config.Registers), 1)+2)
+	}
+	assert.Equal(t, make([]float32, 37*53), sums.Data(), "the caller's arguments stay as they are")
+
+	_, err := Run(t.Context(), static, Config{Tiles: []Tiles{{8, -1, 8}}})
+	assert.ErrorContains(t, err, "must not be negative")
+	_, err = Run(t.Context(), static, Config{Registers: []Registers{{0, 8}}})
+	assert.ErrorContains(t, err, "tile: sizes must be positive")
+}
+
+func TestSweepCompilesWhatItNames(t *testing.T) {
+	config := Config{Time: quickly, Tiles: []Tiles{{8, 16, 4}, {8, 16, 4}}, Registers: []Registers{{2, 8}}, Setup: Setup{Threads: 1}}
+	report, err := Run(t.Context(), matmul(t, 32, 64, 48), config)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"8x16x4/r2x8", "untiled", "kiln"}, names(report))
+	assert.Contains(t, report.Rows[0].Schedule, "tiles 8x16x4, registers 2x8x1")
+	assert.EqualValues(t, 4*(8*4+4*16+8*16), report.Rows[0].TileBytes)
+	assert.Contains(t, report.Rows[1].Schedule, "tiles 0x0x0")
+
+	config.Scalar, config.Registers = true, nil
+	report, err = Run(t.Context(), matmul(t, 32, 64, 48), config)
+	require.NoError(t, err)
+	assert.Equal(t, "tiles 8x16x4, registers 1x1x1, scalar", report.Rows[0].Schedule)
+}
+
+func TestLadderAddsOneThingAtATime(t *testing.T) {
+	report, err := Run(t.Context(), matmul(t, 160, 256, 320), Config{Ladder: true, Time: quickly, Setup: Setup{Threads: 2}})
+	require.NoError(t, err)
+	require.Equal(t, []string{"plain", "tiled", "vectorized", "packed", "threaded"}, names(report))
+	for i, row := range report.Rows[1:] {
+		has := func(word string) bool { return strings.Contains(row.Schedule, word) }
+		assert.Equal(t, []bool{i >= 1, i >= 2, i >= 3}, []bool{!has("scalar"), has("pack"), has("2 threads")}, row.Schedule)
+	}
 }
 
 func TestCheckProductFindsOneWrongElement(t *testing.T) {

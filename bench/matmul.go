@@ -21,6 +21,7 @@ const matmulSource = `func.func @matmul(%%a: %[1]s, %%b: %[2]s) -> %[3]s {
 func Matmul(m, n, k int) (Kernel, error) {
 	matrix := func(rows, columns int) string { return fmt.Sprintf("tensor<%dx%dxf32>", rows, columns) }
 	kernel := Kernel{Source: fmt.Sprintf(matmulSource, matrix(m, k), matrix(k, n), matrix(m, n)), Func: "matmul", Check: checkProduct}
+	kernel.Name = fmt.Sprintf("matmul %dx%dx%d", m, n, k)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, shape := range [][]int{{m, k}, {k, n}} {
 		t := kiln.Zeros[float32](shape...)

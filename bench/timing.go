@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"context"
+	"math"
 	"slices"
 	"time"
 )
@@ -15,53 +17,136 @@ type Timing struct {
 	Rounds int     `json:"rounds"`
 }
 
+// leastNoise is the difference that the mere placement of code in memory can make.
+const leastNoise = 0.01
+
+// WithinNoise reports whether two medians are too close to tell apart: their confidence intervals overlap, or they are within 1%.
+func (t Timing) WithinNoise(other Timing) bool {
+	return math.Abs(t.Median-other.Median) <= max(t.margin()+other.margin(), leastNoise*min(t.Median, other.Median))
+}
+
+// margin is half of the median's 95% confidence interval, as the notch of a box plot estimates it.
+func (t Timing) margin() float64 {
+	return 1.58 * t.Spread * t.Median / math.Sqrt(float64(max(t.Rounds, 1)))
+}
+
 const (
-	// minRound keeps the cost and the grain of the clock out of the result.
-	minRound  = time.Millisecond
+	// roundTime keeps the cost and the grain of the clock out of the result.
+	roundTime = time.Millisecond
 	minRounds = 5
 )
 
-// Measure times call for about the given time, after warming it up.
+// Measure times any function for about the given time, after warming it up.
 func Measure(call func() error, budget time.Duration) (Timing, error) {
-	calls, err := warmUp(call)
-	var seconds []float64
-	for spent := time.Duration(0); err == nil && (spent < budget || len(seconds) < minRounds); {
-		var took time.Duration
-		took, err = round(call, calls)
-		spent, seconds = spent+took, append(seconds, took.Seconds()/float64(calls))
+	if err := call(); err != nil { // the first call faults in the pages
+		return Timing{}, err
+	}
+	t, err := newTimer(call)
+	if err == nil {
+		err = interleave(context.Background(), []*timer{t}, budget, func(float64) {})
 	}
 	if err != nil {
 		return Timing{}, err
 	}
-	return summarize(seconds), nil
+	return summarize(t.seconds), nil
 }
 
-// warmUp returns how many calls make a round. The first call does not count,
-// since it faults in the pages.
-func warmUp(call func() error) (int, error) {
-	if err := call(); err != nil {
-		return 0, err
-	}
-	for calls := 1; ; calls *= 2 {
-		if took, err := round(call, calls); err != nil || took >= minRound {
-			return calls, err
+// A timer collects the rounds of one function.
+type timer struct {
+	call           func() error
+	calls          int       // in a round
+	seconds        []float64 // for one call, in each round
+	warming, spent time.Duration
+}
+
+// newTimer warms a function up, while it finds how many calls make a round.
+func newTimer(call func() error) (*timer, error) {
+	t := &timer{call: call}
+	for t.calls = 1; ; t.calls *= 2 {
+		took, err := t.run()
+		if t.warming += took; err != nil || took >= roundTime {
+			return t, err
 		}
 	}
 }
 
-func round(call func() error, calls int) (time.Duration, error) {
+func (t *timer) run() (time.Duration, error) {
 	start := time.Now()
-	for range calls {
-		if err := call(); err != nil {
+	for range t.calls {
+		if err := t.call(); err != nil {
 			return 0, err
 		}
 	}
-	return time.Since(start), nil
+	return max(time.Since(start), 1), nil
+}
+
+// round times one round, and returns the seconds for one call.
+func (t *timer) round() (float64, error) {
+	took, err := t.run()
+	seconds := took.Seconds() / float64(t.calls)
+	t.spent, t.seconds = t.spent+took, append(t.seconds, seconds)
+	return seconds, err
+}
+
+// interleave gives each timer the budget, in rounds that are spread evenly over the
+// whole run. A change in the clock rate or in the machine's load then touches all alike.
+func interleave(ctx context.Context, timers []*timer, budget time.Duration, progress func(done float64)) error {
+	passes := max(int(budget/roundTime), minRounds)
+	for pass := range passes {
+		done := float64(pass) / float64(passes)
+		for _, t := range timers {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if t.spent.Seconds() < done*budget.Seconds() || len(t.seconds)*passes <= pass*minRounds {
+				if _, err := t.round(); err != nil {
+					return err
+				}
+			}
+		}
+		progress(float64(pass+1) / float64(passes))
+	}
+	return nil
 }
 
 func summarize(seconds []float64) Timing {
-	slices.Sort(seconds)
+	seconds = slices.Sorted(slices.Values(seconds))
 	n := len(seconds)
 	median := (seconds[(n-1)/2] + seconds[n/2]) / 2
 	return Timing{Median: median, Best: seconds[0], Spread: (seconds[n-1-n/4] - seconds[n/4]) / median, Rounds: n}
+}
+
+// A duel compares two functions by pairs of rounds, one straight after the other.
+// Drift cancels within a pair, so it sees smaller differences than two medians do.
+type duel struct {
+	challenger, holder *timer
+	ratios             []float64 // the challenger's time over the holder's
+}
+
+// extend runs one more pair. The two take turns at going first.
+func (d *duel) extend() error {
+	timers, first := [2]*timer{d.challenger, d.holder}, len(d.ratios)%2
+	var seconds [2]float64
+	for _, i := range []int{first, 1 - first} {
+		var err error
+		if seconds[i], err = timers[i].round(); err != nil {
+			return err
+		}
+	}
+	d.ratios = append(d.ratios, seconds[0]/seconds[1])
+	return nil
+}
+
+func (d *duel) ratio() float64 { return summarize(d.ratios).Median }
+
+// won is a sign test: the challenger is faster by more than the least noise, and
+// in two standard deviations more pairs than a coin would give it.
+func (d *duel) won() bool {
+	wins, pairs := 0.0, float64(len(d.ratios))
+	for _, ratio := range d.ratios {
+		if ratio < 1 {
+			wins++
+		}
+	}
+	return pairs >= minRounds && wins >= pairs/2+math.Sqrt(pairs) && d.ratio() < 1-leastNoise
 }

@@ -1,133 +1,155 @@
 package main
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"strconv"
+	"path/filepath"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench"
-	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/lowering/schedule"
 )
 
 type benchmarker struct {
-	compileFlags
-	callFlags
-	matmul string
-	budget time.Duration
-	json   bool
+	kernelFlags
+	config             bench.Config
+	grid               [3][]int64
+	json, csv, goBench bool
+	plot               string
 }
 
 func benchCommand() *cobra.Command {
 	b := new(benchmarker)
 	cmd := &cobra.Command{
 		Use:   "bench {FILE | --matmul MxNxK}",
-		Short: "Check a kernel and time it",
-		Long: `Compiles a function, checks its result, and reports the median time of a call.
-Arguments that have no --input are generated.`,
-		Example: `  kiln bench --matmul 512x512x512 --threads 1
-  kiln bench layer.mlir --size 128 --json`,
+		Short: "Time a kernel, or sweep its tile sizes",
+		Long: `Compiles each variant of a function, checks its result, and times them all in
+interleaved rounds. Arguments that have no --input are generated.`,
+		Example: `  kiln bench layer.mlir --size 128 --json
+  kiln bench --matmul 512x512x512 --ladder
+  kiln bench --matmul 512x512x512 --tiles 16,32,64,96x256x128
+  kiln bench --matmul 512x512x512 --tile-n 32,128,512 --tile-k 32,128,512 --plot heat.svg`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(b.run),
 	}
-	b.addForRunning(cmd)
-	b.addCall(cmd)
+	b.addKernel(cmd)
+	b.addVariants(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&b.matmul, "matmul", "", "time an f32 matmul of the shape `MxNxK`, not a file")
-	flags.DurationVar(&b.budget, "time", 500*time.Millisecond, "measure for about this long")
-	flags.BoolVar(&b.json, "json", false, "print the result as JSON")
-	cmd.MarkFlagsMutuallyExclusive("matmul", "input")
-	cmd.MarkFlagsMutuallyExclusive("matmul", "entry")
+	flags.DurationVar(&b.config.Time, "time", bench.DefaultTime, "measure each variant for about this long")
+	flags.BoolVar(&b.json, "json", false, "print JSON in place of the table")
+	flags.BoolVar(&b.csv, "csv", false, "print CSV in place of the table")
+	flags.BoolVar(&b.goBench, "benchstat", false, "print Go's benchmark format in place of the table")
+	flags.StringVar(&b.plot, "plot", "", "also draw the result in `P.svg` or P.png")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv", "benchstat")
 	return cmd
 }
 
-func (b *benchmarker) run(_ *cobra.Command, paths []string) error {
-	if (len(paths) == 1) == (b.matmul != "") {
-		return usagef("give either a FILE or --matmul MxNxK")
+func (b *benchmarker) addVariants(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&b.config.Ladder, "ladder", false, "show what each step adds: plain loops, tiled, vectorized, packed, threaded")
+	flags.BoolVar(&b.config.Scalar, "scalar", false, "turn vectors and packing off, to show what tiling alone gives")
+	cmd.MarkFlagsMutuallyExclusive("ladder", "scalar")
+	list := func(name, usage string, add func(sizes []int64) error) {
+		flags.Func(name, usage, func(text string) error {
+			for item := range strings.SplitSeq(text, ",") {
+				sizes, err := parseSizes(item)
+				if err == nil {
+					err = add(sizes)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		cmd.MarkFlagsMutuallyExclusive("ladder", name)
 	}
-	source, kernel, err := b.kernel(paths)
+	list("tiles", "sweep a `LIST` of cache tiles, each one size or MxNxK; 0 is not tiled", b.addTiles)
+	list("registers", "sweep a `LIST` of register tiles, each ROWSxCOLUMNS in elements", b.addRegisters)
+	for i, loop := range []string{"m", "n", "k"} {
+		list("tile-"+loop, "sweep a `LIST` of cache tiles in "+strings.ToUpper(loop)+", against those of the other loops", func(sizes []int64) error {
+			if b.grid[i] = append(b.grid[i], sizes...); len(sizes) != 1 {
+				return errors.New("expected single sizes, as in 16,32,64")
+			}
+			return nil
+		})
+	}
+}
+
+func (b *benchmarker) addTiles(sizes []int64) error {
+	switch len(sizes) {
+	case 1:
+		b.config.Tiles = append(b.config.Tiles, bench.Cubes(sizes[0])...)
+	case 3:
+		b.config.Tiles = append(b.config.Tiles, bench.Tiles{M: sizes[0], N: sizes[1], K: sizes[2]})
+	default:
+		return errors.New("expected one size or three for each tile, as in 32,96x256x128")
+	}
+	return nil
+}
+
+func (b *benchmarker) addRegisters(sizes []int64) error {
+	if len(sizes) != 2 || min(sizes[0], sizes[1]) < 1 || sizes[0] > schedule.MaxTilePoints/sizes[1] {
+		return fmt.Errorf("expected two sizes for each tile, as in 6x16,4x24, with a product from 1 to %d", schedule.MaxTilePoints)
+	}
+	b.config.Registers = append(b.config.Registers, bench.Registers{Rows: sizes[0], Columns: sizes[1]})
+	return nil
+}
+
+// A reportWriter writes a report in one format.
+type reportWriter func(*bench.Report, io.Writer) error
+
+func (b *benchmarker) run(cmd *cobra.Command, paths []string) error {
+	draw := map[string]reportWriter{".svg": (*bench.Report).WriteSVG, ".png": (*bench.Report).WritePNG}[strings.ToLower(filepath.Ext(b.plot))]
+	switch {
+	case b.plot != "" && draw == nil:
+		return usagef("--plot takes a name that ends in .svg or .png, but has %q", b.plot)
+	case b.config.Time <= 0:
+		return usagef("--time must be positive, but is %v", b.config.Time)
+	case len(b.grid[0])+len(b.grid[1])+len(b.grid[2]) > 0:
+		b.config.Tiles = append(b.config.Tiles, bench.Grid(b.grid[0], b.grid[1], b.grid[2])...)
+	}
+	kernel, setup, err := b.kernel(paths)
+	if err == nil && draw != nil {
+		err = checkFolder(b.plot)
+	}
 	if err != nil {
 		return err
 	}
-	if b.threads == 0 {
-		b.threads = runtime.GOMAXPROCS(0)
-	}
-	result, err := bench.Run(kernel, b.budget, b.options(source)...)
-	if err != nil {
+	var erase func()
+	b.config.Setup = setup
+	b.config.Progress, erase = showProgress("measuring")
+	report, err := bench.Run(cmd.Context(), kernel, b.config)
+	if erase(); err != nil {
 		return err
 	}
-	if b.json {
-		return json.NewEncoder(os.Stdout).Encode(struct {
-			bench.Result
-			Threads int `json:"threads"`
-		}{result, b.threads})
+	if err := b.format()(report, os.Stdout); err != nil || draw == nil {
+		return err
 	}
-	return b.writeTable(os.Stdout, result)
+	return writeFiles(atomicfile.File{Path: b.plot, Write: func(w io.Writer) error { return draw(report, w) }})
 }
 
-func (b *benchmarker) kernel(paths []string) (source ir.Source, kernel bench.Kernel, err error) {
-	if b.matmul != "" {
-		m, n, k, ok := parseShape(b.matmul)
-		if !ok {
-			return source, kernel, usagef("--matmul takes three sizes, as in 512x512x512, but has %q", b.matmul)
-		}
-		kernel, err = bench.Matmul(m, n, k)
-		return ir.Source{Name: "<matmul>"}, kernel, err
+func (b *benchmarker) format() reportWriter {
+	switch {
+	case b.json:
+		return (*bench.Report).WriteJSON
+	case b.csv:
+		return (*bench.Report).WriteCSV
+	case b.goBench:
+		return (*bench.Report).WriteGoBench
 	}
-	if source, err = readSource(paths[0]); err != nil {
-		return source, kernel, err
-	}
-	// Only the function's type is needed here, which the interpreter gives without lowering.
-	f, err := b.compile(source, []kiln.Option{kiln.WithSourceName(source.Name), kiln.WithInterpreter()})
-	if err != nil {
-		return source, kernel, err
-	}
-	args, err := b.arguments(f, true)
-	return source, bench.Kernel{Source: source.Text, Func: f.Name(), Args: args}, err
+	return (*bench.Report).WriteTable
 }
 
-func parseShape(text string) (m, n, k int, ok bool) {
-	var sizes []int
-	for field := range strings.SplitSeq(text, "x") {
-		size, err := strconv.Atoi(field)
-		if err != nil || size < 0 {
-			return 0, 0, 0, false
-		}
-		sizes = append(sizes, size)
+// checkFolder finds a mistyped output before the time is spent, not after.
+func checkFolder(path string) error {
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
 	}
-	if len(sizes) != 3 {
-		return 0, 0, 0, false
-	}
-	return sizes[0], sizes[1], sizes[2], true
-}
-
-func (b *benchmarker) writeTable(w io.Writer, r bench.Result) error {
-	rate := "-"
-	if r.Flops > 0 {
-		rate = fmt.Sprintf("%.1f", r.GFLOPS)
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "kernel\ttarget\tthreads\tcompile\tcheck\ttime\tspread\tGFLOP/s")
-	fmt.Fprintf(table, "%s\t%s\t%d\t%s\tok\t%s\t%.1f%%\t%s\n", strings.TrimSpace(r.Func+" "+b.matmul),
-		r.Target, b.threads, formatSeconds(r.Compile), formatSeconds(r.Median), 100*r.Spread, rate)
-	return table.Flush()
-}
-
-// formatSeconds gives three digits and a unit.
-func formatSeconds(seconds float64) string {
-	for _, unit := range []string{"s", "ms", "µs"} {
-		if seconds >= 0.9995 {
-			return fmt.Sprintf("%.3g %s", seconds, unit)
-		}
-		seconds *= 1000
-	}
-	return fmt.Sprintf("%.3g ns", seconds)
+	return nil
 }

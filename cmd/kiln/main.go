@@ -38,7 +38,7 @@ func execute(args []string) (status int) {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), optCommand(), buildCommand(), explainCommand(), benchCommand())
+	root.AddCommand(runCommand(), optCommand(), buildCommand(), explainCommand(), benchCommand(), tuneCommand())
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(doubleDashes(args))
 	if len(args) == 0 {

@@ -1,0 +1,96 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/values"
+)
+
+// Peak measures the GFLOP/s that so many threads reach on a target when they do
+// nothing but FMAs of [kiln.F32] or [kiln.F64] vectors, in a kernel that Kiln compiles.
+func Peak(target kiln.Target, dtype kiln.DType, threads int) (float64, error) {
+	if dtype != kiln.F32 && dtype != kiln.F64 || threads < 1 {
+		return 0, fmt.Errorf("the peak is measured for f32 or f64 on 1 thread or more, not for %v on %d", dtype, threads)
+	}
+	cpu, err := kiln.HostCPU(target)
+	if err != nil {
+		return 0, err
+	}
+	peak, _, err := measurePeak(cpu, dtype, threads)
+	return peak, err
+}
+
+const (
+	peakSteps = 1 << 20 // about 2 ms, which hides the start of the goroutines
+	peakTime  = 30 * time.Millisecond
+)
+
+func measurePeak(cpu kiln.CPU, dtype kiln.DType, threads int) (gflops float64, spent time.Duration, err error) {
+	lanes, chains := cpu.VectorBits/8/dtype.Size(), cpu.VectorRegisters*3/4
+	module, err := kiln.Compile(peakSource(dtype, lanes, chains), kiln.WithTarget(cpu.Target))
+	if err != nil {
+		return 0, 0, err
+	}
+	defer module.Close()
+	f, err := module.Func("peak")
+	if err != nil {
+		return 0, 0, err
+	}
+	start := time.Now()
+	// Threads that share a core can do worse than one alone, which is then the peak.
+	for _, threads := range slices.Compact([]int{1, threads}) {
+		timing, err := Measure(func() error { return callTogether(f, dtype, threads) }, peakTime)
+		if err != nil {
+			return 0, 0, err
+		}
+		// Nothing runs faster than the hardware allows, so the best round is the truest.
+		gflops = max(gflops, 2*peakSteps*float64(lanes*chains*threads)/timing.Best/1e9)
+	}
+	return gflops, time.Since(start), nil
+}
+
+// callTogether calls f from so many goroutines at once, each on zeros of its own.
+func callTogether(f *kiln.Func, dtype kiln.DType, threads int) error {
+	var group sync.WaitGroup
+	failures := make([]error, threads)
+	for i := range threads {
+		group.Go(func() {
+			memory, err := values.Zeros(dtype, f.Params()[0].Shape()...)
+			if failures[i] = err; err == nil {
+				failures[i] = f.CallInto(memory)
+			}
+		})
+	}
+	group.Wait()
+	return errors.Join(failures...)
+}
+
+// peakSource returns a loop over independent chains of FMAs, enough of them to hide
+// their latency. Each starts and ends in memory, so that none is folded away.
+func peakSource(dtype kiln.DType, lanes, chains int) string {
+	each := func(count int, separator, format string) string {
+		parts := make([]string, count)
+		for i := range parts {
+			parts[i] = strings.ReplaceAll(format, "$", fmt.Sprint(i))
+		}
+		return strings.Join(parts, separator)
+	}
+	types := each(chains, ", ", "!v")
+	return strings.Join([]string{
+		fmt.Sprintf("!v = vector<%dx%v>\n!m = memref<%dx%[1]dx%[2]v>", lanes, dtype, chains+2),
+		"func.func @peak(%m: !m) {",
+		fmt.Sprintf("%%steps = arith.constant %d : index", peakSteps),
+		each(chains+2, "\n", "%c$ = arith.constant $ : index\n%in$ = vector.load %m[%c$, %c0] : !m, !v"),
+		fmt.Sprintf("%%out:%d = scf.for %%i = %%c0 to %%steps step %%c1 iter_args(%s) -> (%s) {", chains, each(chains, ", ", "%sum$ = %in$"), types),
+		each(chains, "\n", fmt.Sprintf("%%next$ = vector.fma %%in%d, %%in%d, %%sum$ : !v", chains, chains+1)),
+		"scf.yield " + each(chains, ", ", "%next$") + " : " + types + "\n}",
+		each(chains, "\n", "vector.store %out#$, %m[%c$, %c0] : !m, !v"),
+		"return\n}",
+	}, "\n")
+}

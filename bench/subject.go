@@ -1,0 +1,168 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/flops"
+	"github.com/kiln/kiln/internal/values"
+)
+
+// A subject is a kernel, with what all of its variants share.
+type subject struct {
+	Kernel
+	Setup
+	cpu     kiln.CPU
+	flops   float64
+	ops     []*op // heaviest first
+	checker checker
+	// operands are the results and arguments of every timed call. Sharing them gives
+	// each variant the same alignment and the same pages.
+	operands []kiln.Value
+}
+
+// An op stands for the nests of a kernel that share a schedule.
+type op struct {
+	id     string
+	nests  []kiln.Nest // with Kiln's own choice
+	cycles float64     // the model's estimate for them all
+}
+
+// newSubject compiles the kernel once, to learn its target and its ops.
+func newSubject(k Kernel, setup Setup) (*subject, error) {
+	s := &subject{Kernel: k, Setup: setup}
+	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	byID := map[string]*op{}
+	module, f, err := s.compile(kiln.WithScheduler(func(n *kiln.Nest) error {
+		id := n.ID()
+		if byID[id] == nil {
+			byID[id] = &op{id: id}
+			s.ops = append(s.ops, byID[id])
+		}
+		byID[id].nests, byID[id].cycles = append(byID[id].nests, *n), byID[id].cycles+n.Cycles
+		return nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	defer module.Close()
+	if module.Target() == "" {
+		return nil, errors.Join(errors.New("only native code is timed"), module.Fallback())
+	}
+	slices.SortStableFunc(s.ops, func(a, b *op) int { return cmp.Compare(b.cycles, a.cycles) })
+	if s.cpu, err = kiln.HostCPU(module.Target()); err != nil {
+		return nil, err
+	}
+	args := values.Clone(k.Args)
+	results, err := f.Call(args...)
+	if err != nil {
+		return nil, err
+	}
+	var shapes [][]int
+	for _, arg := range args {
+		shapes = append(shapes, arg.Shape())
+	}
+	s.operands, s.flops = slices.Concat(results, args), flops.Count(k.Source, k.Func, shapes)
+	s.checker, err = s.newChecker()
+	return s, err
+}
+
+func (s *subject) compile(options ...kiln.Option) (*kiln.Module, *kiln.Func, error) {
+	always := []kiln.Option{kiln.WithFuncs(s.Func), kiln.WithThreads(s.Threads), kiln.WithSchedules(nil)}
+	module, err := kiln.Compile(s.Source, slices.Concat([]kiln.Option{kiln.WithOutput(io.Discard)}, s.Options, always, options)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := module.Func(s.Func)
+	if err != nil {
+		module.Close()
+		return nil, nil, err
+	}
+	return module, f, nil
+}
+
+// heavyShare is the least part of the model's estimate that makes an op heavy.
+const heavyShare = 0.02
+
+// heavyOps returns the ops that are worth sweeping or tuning, heaviest first.
+func (s *subject) heavyOps() ([]*op, error) {
+	if len(s.ops) == 0 {
+		return nil, fmt.Errorf("@%s has no linalg op that takes a schedule", s.Func)
+	}
+	heavy, least := 1, heavyShare*cyclesOf(s.ops)
+	for heavy < len(s.ops) && s.ops[heavy].cycles >= least {
+		heavy++
+	}
+	return s.ops[:heavy], nil
+}
+
+func cyclesOf(ops []*op) (cycles float64) {
+	for _, o := range ops {
+		cycles += o.cycles
+	}
+	return cycles
+}
+
+func (s *subject) bytes() (total float64) {
+	for _, v := range s.operands {
+		total += float64(len(v.Bytes()))
+	}
+	return total
+}
+
+// arithmetic returns the type whose peak the kernel is measured against, if it has floats and a known amount of work.
+func (s *subject) arithmetic() (dtype kiln.DType, ok bool) {
+	for _, v := range s.operands {
+		switch v.DType() {
+		case kiln.F64:
+			return kiln.F64, s.flops > 0
+		case kiln.F16, kiln.BF16, kiln.F32:
+			ok = s.flops > 0
+		}
+	}
+	return kiln.F32, ok
+}
+
+func (s *subject) progress(done float64) {
+	if s.Progress != nil {
+		s.Progress(min(done, 1))
+	}
+}
+
+// A build is one variant of the kernel: compiled, checked and warm.
+type build struct {
+	*timer
+	module  *kiln.Module
+	compile time.Duration
+}
+
+func (b *build) close() { b.module.Close() }
+
+func (s *subject) prepare(options ...kiln.Option) (*build, error) {
+	start := time.Now()
+	module, f, err := s.compile(options...)
+	if err != nil {
+		return nil, err
+	}
+	b := &build{module: module, compile: time.Since(start)}
+	outcome, err := s.outcome(f)
+	if err == nil {
+		if err = s.checker.check(outcome); err != nil {
+			err = fmt.Errorf("@%s disagrees with %s, so it is not timed: %w", s.Func, s.checker.against, err)
+		}
+	}
+	if err == nil {
+		b.timer, err = newTimer(func() error { return f.CallInto(s.operands...) })
+	}
+	if err != nil {
+		b.close()
+		return nil, err
+	}
+	return b, nil
+}

@@ -1,0 +1,82 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kiln/kiln"
+)
+
+// tuneFor stops the search as Ctrl-C does, after so many candidates.
+func tuneFor(t *testing.T, kernel Kernel, candidates int) *Tuning {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	tuning, err := Tune(ctx, kernel, TuneConfig{Budget: time.Hour, Setup: Setup{Threads: 1, Progress: func(float64) {
+		if candidates--; candidates == 0 {
+			cancel()
+		}
+	}}})
+	require.NoError(t, err)
+	assert.True(t, tuning.Interrupted)
+	return tuning
+}
+
+func TestTuneKeepsWhatIsInTheFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.json")
+	kernels := []Kernel{matmul(t, 20, 30, 40), matmul(t, 33, 17, 9), matmul(t, 20, 30, 40)}
+	for _, kernel := range kernels {
+		tuning := tuneFor(t, kernel, 8)
+		assert.Empty(t, tuning.Rejected)
+		assert.Equal(t, 8, tuning.Ops[0].Tried)
+		assert.GreaterOrEqual(t, tuning.Speedup, 1.0)
+		require.NoError(t, tuning.Save(path))
+	}
+	saved, err := kiln.ReadSchedules(path)
+	require.NoError(t, err)
+	assert.Equal(t, 2, saved.Len())
+	for _, kernel := range kernels[:2] {
+		report, err := Run(t.Context(), kernel, Config{Time: quickly, Setup: Setup{Schedules: saved}})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"kiln", "schedule"}, names(report))
+	}
+
+	require.NoError(t, os.WriteFile(path, []byte("notes"), 0o600))
+	assert.ErrorContains(t, tuneFor(t, kernels[0], 1).Save(path), "not valid JSON")
+	kept, _ := os.ReadFile(path)
+	assert.Equal(t, "notes", string(kept))
+}
+
+func TestWrongCandidatesAreRejected(t *testing.T) {
+	kernel, checks := matmul(t, 20, 30, 40), 0
+	kernel.Check = func(_, _ []kiln.Value) error {
+		if checks++; checks == 2 || checks == 3 { // the first is the default
+			return errors.New("wrong")
+		}
+		return nil
+	}
+	tuning := tuneFor(t, kernel, 2)
+	assert.Len(t, tuning.Rejected, 2)
+	assert.Zero(t, tuning.Ops[0].Tried)
+	assert.Equal(t, tuning.Ops[0].Default, tuning.Ops[0].Tuned)
+}
+
+// A winner that was only lucky is played by scalar code, which no noise lets beat the default.
+func TestSlowWinnerIsNotBelieved(t *testing.T) {
+	search := &tuner{}
+	require.NoError(t, search.begin(matmul(t, 64, 64, 64), TuneConfig{}))
+	defer search.best.close()
+	slow := search.nest(0)
+	slow.DropRegisterTile()
+	search.chosen[0] = &slow.Schedule
+	require.NoError(t, search.confirm(t.Context()))
+	assert.Equal(t, 1.0, search.result.Speedup)
+	assert.Equal(t, search.result.Ops[0].Default, search.result.Ops[0].Tuned)
+	assert.NotContains(t, string(search.result.Schedules.JSON()), `"vector": -1`)
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/bench"
+	"github.com/kiln/kiln/ir"
+)
+
+// kernelFlags are the flags of the commands that time a kernel.
+type kernelFlags struct {
+	compileFlags
+	callFlags
+	matmul string
+}
+
+func (k *kernelFlags) addKernel(cmd *cobra.Command) {
+	k.addForRunning(cmd)
+	k.addCall(cmd)
+	cmd.Flags().StringVar(&k.matmul, "matmul", "", "take an f32 matmul of the shape `MxNxK`, not a file")
+	cmd.MarkFlagsMutuallyExclusive("matmul", "input")
+	cmd.MarkFlagsMutuallyExclusive("matmul", "entry")
+}
+
+// kernel returns what to time, and how to compile it.
+func (k *kernelFlags) kernel(paths []string) (kernel bench.Kernel, setup bench.Setup, err error) {
+	source := ir.Source{Name: "<matmul>"}
+	switch {
+	case (len(paths) == 1) == (k.matmul != ""):
+		err = usagef("give either a FILE or --matmul MxNxK")
+	case k.matmul != "":
+		kernel, err = matmulKernel(k.matmul)
+	default:
+		if source, err = readSource(paths[0]); err == nil {
+			kernel, err = k.fileKernel(source)
+		}
+	}
+	return kernel, bench.Setup{Threads: k.threads, Schedules: k.schedules, Options: k.options(source)}, err
+}
+
+func matmulKernel(shape string) (bench.Kernel, error) {
+	sizes, err := parseSizes(shape)
+	if err != nil || len(sizes) != 3 {
+		return bench.Kernel{}, usagef("--matmul takes three sizes, as in 512x512x512, but has %q", shape)
+	}
+	return bench.Matmul(int(sizes[0]), int(sizes[1]), int(sizes[2]))
+}
+
+func (k *kernelFlags) fileKernel(source ir.Source) (bench.Kernel, error) {
+	// Only the function's type is needed here, which the interpreter gives without lowering.
+	f, err := k.compile(source, []kiln.Option{kiln.WithSourceName(source.Name), kiln.WithInterpreter()})
+	if err != nil {
+		return bench.Kernel{}, err
+	}
+	args, err := k.arguments(f, true)
+	return bench.Kernel{Source: source.Text, Func: f.Name(), Args: args}, err
+}
+
+// parseSizes reads sizes that are joined by x.
+func parseSizes(text string) (sizes []int64, err error) {
+	for field := range strings.SplitSeq(strings.TrimSpace(text), "x") {
+		size, err := strconv.ParseInt(field, 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a size", field)
+		}
+		if size < 0 {
+			return nil, fmt.Errorf("a size must not be negative, but one is %d", size)
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes, nil
+}
+
+// showProgress draws a bar on standard error, if that is a terminal, until erase is called.
+func showProgress(what string) (update func(done float64), erase func()) {
+	if !isTerminal(os.Stderr) {
+		return nil, func() {}
+	}
+	const steps = 1000
+	bar := progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(what),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish())
+	// A bar that cannot be drawn is no reason to stop measuring.
+	return func(done float64) { _ = bar.Set(int(done * steps)) }, func() { _ = bar.Finish() }
+}

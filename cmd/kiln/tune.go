@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/bench"
+)
+
+type tuner struct {
+	kernelFlags
+	config bench.TuneConfig
+	output string
+}
+
+func tuneCommand() *cobra.Command {
+	t := new(tuner)
+	cmd := &cobra.Command{
+		Use:   "tune {FILE | --matmul MxNxK} -o S.json",
+		Short: "Search for the fastest schedule, and save it",
+		Long: `Searches for faster schedules of a function's heavy ops, and adds them to a file
+for --schedule. Ctrl-C ends the search, and saves the best so far.`,
+		Example: `  kiln tune layer.mlir -o schedules.json --budget 30s
+  kiln run layer.mlir --random 1 --schedule schedules.json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: action(t.run),
+	}
+	t.addKernel(cmd)
+	cmd.Flags().StringVarP(&t.output, "output", "o", "", "add the schedules to `S.json`; - prints them")
+	cmd.Flags().DurationVar(&t.config.Budget, "budget", bench.DefaultBudget, "search for about this long")
+	return cmd
+}
+
+func (t *tuner) run(cmd *cobra.Command, paths []string) error {
+	switch {
+	case t.output == "":
+		return usagef("say where to save the schedules, with -o S.json")
+	case t.config.Budget <= 0:
+		return usagef("--budget must be positive, but is %v", t.config.Budget)
+	}
+	kernel, setup, err := t.kernel(paths)
+	if err == nil && t.output != standardStream {
+		err = t.readEarlier()
+	}
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process
+	var erase func()
+	t.config.Setup = setup
+	t.config.Progress, erase = showProgress("tuning")
+	tuning, err := bench.Tune(ctx, kernel, t.config)
+	if erase(); err != nil {
+		return err
+	}
+	if t.output == standardStream {
+		return errors.Join(tuning.WriteSummary(os.Stderr), writeFiles(fileOf(t.output, tuning.Schedules.JSON())))
+	}
+	if err := tuning.Save(t.output); err != nil {
+		return err
+	}
+	return tuning.WriteSummary(os.Stdout)
+}
+
+// readEarlier reads what the output holds already, and makes sure before the search that the result can join it.
+func (t *tuner) readEarlier() (err error) {
+	if t.config.Earlier, err = kiln.ReadSchedules(t.output); errors.Is(err, fs.ErrNotExist) {
+		return checkFolder(t.output)
+	} else if err != nil {
+		return err
+	}
+	cpu, err := kiln.HostCPU(kiln.Target(t.target))
+	if err != nil {
+		return err
+	}
+	return t.config.Earlier.Accepts(cpu.Name, string(cpu.Target))
+}
