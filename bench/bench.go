@@ -137,39 +137,44 @@ func Run(ctx context.Context, k Kernel, c Config) (*Report, error) {
 		r.Rows, timers = append(r.Rows, v.Row), append(timers, b.timer)
 		s.progress(preparing * float64(i+1) / float64(len(variants)))
 	}
-	err = interleave(ctx, timers, cmp.Or(c.Time, DefaultTime), func(done float64) { s.progress(preparing + (1-preparing)*done) })
-	if err == nil {
-		err = r.record(s, timers)
-	}
+	err = r.measure(ctx, s, timers, cmp.Or(c.Time, DefaultTime), func(done float64) { s.progress(preparing + (1-preparing)*done) })
 	if err != nil {
 		return nil, err
 	}
+	r.markFastest()
 	r.Total = time.Since(start).Seconds()
 	return r, nil
 }
 
-// record fills in the rows' times, and what follows from them.
-func (r *Report) record(s *subject, timers []*timer) error {
-	peaks := map[int]float64{}
-	for i, t := range timers {
-		row := &r.Rows[i]
-		if dtype, ok := s.arithmetic(); ok && peaks[row.Threads] == 0 {
-			peak, spent, err := measurePeak(s.cpu, dtype, row.Threads)
-			if err != nil {
-				return err
-			}
-			peaks[row.Threads], r.Measuring = peak, r.Measuring+spent.Seconds()
+// measure runs each row's timer, beside those of the peak, and fills in the rows.
+func (r *Report) measure(ctx context.Context, s *subject, timers []*timer, budget time.Duration, progress func(float64)) (err error) {
+	meter := new(peakMeter)
+	if dtype, ok := s.arithmetic(); ok {
+		if meter, err = newPeakMeter(s.cpu, dtype, s.Threads); err != nil {
+			return err
 		}
-		row.Timing, row.Peak = summarize(t.seconds), peaks[row.Threads]
-		row.seconds, row.calls = t.seconds, t.calls
-		row.GFLOPS, row.GBPS = r.Flops/row.Median/1e9, r.Bytes/row.Median/1e9
+		defer meter.module.Close()
+	}
+	timers = slices.Concat(timers, meter.timers)
+	if err := interleave(ctx, timers, budget, progress); err != nil {
+		return err
+	}
+	for _, t := range timers {
 		r.Measuring += (t.warming + t.spent).Seconds()
 	}
+	for i := range r.Rows {
+		row, t := &r.Rows[i], timers[i]
+		row.Timing, row.seconds, row.calls = summarize(t.seconds), t.seconds, t.calls
+		row.GFLOPS, row.GBPS, row.Peak = r.Flops/row.Median/1e9, r.Bytes/row.Median/1e9, meter.peak(row.Threads)
+	}
+	return nil
+}
+
+func (r *Report) markFastest() {
 	least := slices.MinFunc(r.Rows, func(a, b Row) int { return cmp.Compare(a.Median, b.Median) }).Timing
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		row.Fastest = row.Timing == least
 		row.Tied = !row.Fastest && row.WithinNoise(least)
 	}
-	return nil
 }

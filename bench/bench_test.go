@@ -158,3 +158,12 @@ func TestCheckProductFindsOneWrongElement(t *testing.T) {
 	c[m*n-1] += 0.01
 	assert.EqualError(t, checkProduct(kernel.Args, outcome), "row 8 of the product is wrong")
 }
+
+func TestPeak(t *testing.T) {
+	needNative(t)
+	peak, err := Peak(kiln.Native, kiln.F64, 1)
+	require.NoError(t, err)
+	assert.Positive(t, peak)
+	_, err = Peak(kiln.Native, kiln.I8, 1)
+	assert.ErrorContains(t, err, "f32 or f64")
+}

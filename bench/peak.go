@@ -1,12 +1,12 @@
 package bench
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/values"
@@ -22,37 +22,52 @@ func Peak(target kiln.Target, dtype kiln.DType, threads int) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	peak, _, err := measurePeak(cpu, dtype, threads)
-	return peak, err
+	meter, err := newPeakMeter(cpu, dtype, threads)
+	if err != nil {
+		return 0, err
+	}
+	defer meter.module.Close()
+	if err := interleave(context.Background(), meter.timers, DefaultTime, func(float64) {}); err != nil {
+		return 0, err
+	}
+	return meter.peak(threads), nil
 }
 
-const (
-	peakSteps = 1 << 20 // about 2 ms, which hides the start of the goroutines
-	peakTime  = 30 * time.Millisecond
-)
+// peakSteps take about 2 ms, which hides the start of the goroutines.
+const peakSteps = 1 << 20
 
-func measurePeak(cpu kiln.CPU, dtype kiln.DType, threads int) (gflops float64, spent time.Duration, err error) {
+// A peakMeter times the loop of FMAs on one thread, and on many. Its rounds run
+// among those of the variants, so that both see the same clock rates.
+type peakMeter struct {
+	module  *kiln.Module
+	flops   float64 // of one thread
+	threads []int
+	timers  []*timer // for each number of threads
+}
+
+func newPeakMeter(cpu kiln.CPU, dtype kiln.DType, threads int) (*peakMeter, error) {
 	lanes, chains := cpu.VectorBits/8/dtype.Size(), cpu.VectorRegisters*3/4
 	module, err := kiln.Compile(peakSource(dtype, lanes, chains), kiln.WithTarget(cpu.Target))
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	defer module.Close()
+	m := &peakMeter{module: module, flops: 2 * peakSteps * float64(lanes*chains), threads: slices.Compact([]int{1, threads})}
 	f, err := module.Func("peak")
-	if err != nil {
-		return 0, 0, err
+	for _, threads := range m.threads {
+		m.timers = append(m.timers, &timer{calls: 1, call: func() error { return callTogether(f, dtype, threads) }})
 	}
-	start := time.Now()
-	// Threads that share a core can do worse than one alone, which is then the peak.
-	for _, threads := range slices.Compact([]int{1, threads}) {
-		timing, err := Measure(func() error { return callTogether(f, dtype, threads) }, peakTime)
-		if err != nil {
-			return 0, 0, err
+	return m, err
+}
+
+// peak returns the best GFLOP/s of any round on at most so many threads. Nothing runs faster than the
+// hardware allows, so the best is the truest; and threads that share a core can do worse than one alone.
+func (m *peakMeter) peak(threads int) (gflops float64) {
+	for i, t := range m.timers {
+		if m.threads[i] <= threads {
+			gflops = max(gflops, m.flops*float64(m.threads[i])/slices.Min(t.seconds)/1e9)
 		}
-		// Nothing runs faster than the hardware allows, so the best round is the truest.
-		gflops = max(gflops, 2*peakSteps*float64(lanes*chains*threads)/timing.Best/1e9)
 	}
-	return gflops, time.Since(start), nil
+	return gflops
 }
 
 // callTogether calls f from so many goroutines at once, each on zeros of its own.

@@ -254,7 +254,7 @@ func (t *tuner) confirm(ctx context.Context) error {
 	}
 	r := &t.result
 	r.Default, r.Tuned, r.Speedup = summarize(standard.seconds), summarize(tuned.seconds), 1/d.ratio()
-	if !changed || !d.won() {
+	if !changed || !d.won() || r.Tuned.Median >= r.Default.Median {
 		clear(t.chosen)
 		r.Tuned, r.Speedup = r.Default, 1
 	}
