@@ -101,7 +101,7 @@ func TestAnyTileSizeIsRight(t *testing.T) {
 		{static, Config{Tiles: append(Cubes(1), tiles...)}},
 		{static, Config{Tiles: tiles, Scalar: true}},
 		{static, Config{Tiles: Cubes(0, 11), Registers: []Registers{{1, 1}, {3, 7}, {5, 64}}}},
-		{dynamic, Config{Tiles: Cubes(0, 1, 7, 31, 1000, math.MaxInt64)}},
+		{dynamic, Config{Tiles: append(Cubes(1, 100_000), tiles...)}},
 		{threaded, Config{Tiles: Cubes(0, 31, 1000)}},
 	} {
 		c.config.Time, c.config.Threads = quickly, 3

@@ -140,12 +140,15 @@ func (n *nest) pack(b *ir.Builder, i int) *ir.Value {
 	return ir.Root(scratch)
 }
 
+// largestBound keeps a block that is far larger than its dynamic loop from costing memory: above it, the real size is allocated.
+const largestBound = 1 << 13
+
 // allocBlock allocates a buffer of the given shape. Where a size has a constant bound the
 // buffer is that large, and what is returned a view of it, so that its strides are constants.
 func allocBlock(b *ir.Builder, elem *ir.Type, shape []ir.Size) *ir.Value {
 	bounds := slices.Clone(shape)
 	for dim, size := range shape {
-		if bound, ok := upperBound(size); ok {
+		if bound, ok := upperBound(size); ok && bound <= largestBound {
 			bounds[dim] = ir.StaticSize(bound)
 		}
 	}
