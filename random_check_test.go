@@ -17,6 +17,7 @@ import (
 // An outcome is what a call leaves: its results, and the memory of its arguments.
 type outcome struct {
 	results []kiln.Value
+	params  []kiln.Type
 	args    []kiln.Value
 	memory  [][]byte
 }
@@ -69,7 +70,8 @@ func interpretProgram(p *randprog.Program) (outcome, error) {
 }
 
 func placeArguments(p *randprog.Program, f *kiln.Func, allocate func(size int) []byte) (o outcome) {
-	for i, t := range f.Params() {
+	o.params = f.Params()
+	for i, t := range o.params {
 		arg := p.Args[i]
 		data := allocate(len(arg.Data))
 		copy(data, arg.Data)

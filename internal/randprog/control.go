@@ -36,7 +36,7 @@ func (g *generator) tileLoop(v *value) {
 		return
 	}
 	v = g.own(v)
-	dim, rank := g.below(len(v.shape)), len(v.shape)
+	dim := g.below(len(v.shape))
 	tile := g.sized(max(v.shape[dim].n/(1+g.below(4)), 1))
 	trips, parallel := g.index(g.sized(v.shape[dim].n/tile.n)), g.oneIn(3)
 	i, carried, result := g.name(), v, v
@@ -52,9 +52,7 @@ func (g *generator) tileLoop(v *value) {
 		g.line("%s = scf.forall (%s) in (%s) shared_outs(%s = %s) -> (%s) {", result, i, trips, carried, v, v.typ())
 	}
 	g.inside(func() {
-		offsets := slices.Repeat([]string{"0"}, rank)
-		offsets[dim] = g.op("arith.muli %s, %s : index", i, g.index(tile))
-		p := g.spell(part{offsets: make(shape, rank).with(dim, size{dynamic: true}), sizes: v.shape.with(dim, tile), strides: slices.Repeat(shape{{n: 1}}, rank)}, offsets)
+		p := g.band(v, dim, g.op("arith.muli %s, %s : index", i, g.index(tile)), tile, g.mixed(tile)[0])
 		g.pool = slices.DeleteFunc(slices.Clone(g.pool), func(w *value) bool { return g.overlaps(w, []*value{v}) })
 		slice := g.revise(g.extract(carried, p))
 		result.storage.bound = max(v.bound(), slice.bound())
@@ -64,6 +62,48 @@ func (g *generator) tileLoop(v *value) {
 			g.line("scf.yield %s", typed(g.put(slice, carried, p)))
 		}
 	})
+	g.line("}")
+	g.add(result).read = false
+}
+
+// band returns the part of v that is whole in all dimensions but one.
+func (g *generator) band(v *value, dim int, offset string, width size, widthText string) part {
+	rank := len(v.shape)
+	p := part{offsets: make(shape, rank).with(dim, size{dynamic: true}), sizes: v.shape.with(dim, width), strides: slices.Repeat(shape{{n: 1}}, rank)}
+	offsets, sizes := slices.Repeat([]string{"0"}, rank), g.mixed(v.shape.with(dim, size{})...)
+	offsets[dim], sizes[dim] = offset, widthText
+	p.text = fmt.Sprintf("[%s] [%s] [%s]", join(offsets), join(sizes), join(p.strides))
+	return p
+}
+
+// raggedLoop accumulates into v in tiles, of which the last may be smaller.
+func (g *generator) raggedLoop(v *value) {
+	if !sliceable(v) {
+		return
+	}
+	v = g.own(v)
+	dim, step := g.below(len(v.shape)), pick(g, 2, 3, 8, 16)
+	loops := append(slices.Clone(v.shape), g.anySize(maxPoints/v.shape.count().n))
+	if loops.count().n == 0 {
+		return
+	}
+	last := len(v.shape)
+	left, right := g.operand(v.elem, loops.at([]int{dim, last}), v), slices.Delete(upTo(len(loops)), dim, dim+1)
+	ins := []access{over(left, []int{dim, last}), over(g.operand(v.elem, loops.at(right), v), right)}
+	total, i, carried, result := g.index(v.shape[dim]), g.name(), v, v
+	if !g.MemRefs {
+		carried, result = g.view(v, v.shape), g.shaped(v.elem, v.shape)
+	}
+	g.openFor(i, g.index(size{n: (v.shape[dim].n + step - 1) / step}), []*value{v}, []*value{carried}, []*value{result})
+	offset := g.op("affine.apply affine_map<(i) -> (i * %d)>(%s)", step, i)
+	width := g.op("affine.min affine_map<(i)[n] -> (%d, n - i)>(%s)[%s]", step, offset, total)
+	loops[dim] = size{step, true}
+	p := g.band(v, dim, offset, loops[dim], width)
+	ins[0].value = g.extract(left, g.band(left, 0, offset, loops[dim], width))
+	slice := g.accumulateInto(loops, ins, []access{whole(g.extract(carried, p))})[0]
+	if result.storage.bound = slice.bound(); !g.MemRefs {
+		g.line("scf.yield %s", typed(g.put(slice, carried, p)))
+	}
 	g.line("}")
 	g.add(result).read = false
 }

@@ -173,7 +173,7 @@ func (g *generator) elementwise(v *value) {
 	var outs []access
 	for range pick(g, 1, 1, 1, 1, 2) {
 		order := g.permutation(rank)
-		outs = append(outs, over(g.empty(g.alike(v.elem), v.shape.at(order)), order))
+		outs = append(outs, over(g.overwritable(g.alike(v.elem), v.shape.at(order), valuesOf(slices.Concat(ins, outs))...), order))
 	}
 	for _, result := range g.nest(rank, ins, outs, func(ins, outs []*value) []*value {
 		return each(outs, func(out *value) *value { return g.expression(out.elem, rank, ins) })
@@ -273,7 +273,11 @@ func (g *generator) rows(v *value) {
 		if g.add(summary); g.oneIn(3) {
 			summary = g.add(g.apply(g.empty(v.elem, summary.shape), func(x []*value) *value { return g.unary(x[0]) }, whole(summary)))
 		}
-		v = g.add(g.apply(g.empty(v.elem, v.shape), func(x []*value) *value { return g.binary(x[0], x[1]) }, whole(v), over(summary, kept)))
+		out := v
+		if !g.writable(v) || !g.oneIn(3) {
+			out = g.empty(v.elem, v.shape)
+		}
+		v = g.add(g.apply(out, func(x []*value) *value { return g.binary(x[0], x[1]) }, whole(v), over(summary, kept)))
 	}
 }
 

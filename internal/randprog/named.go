@@ -147,7 +147,7 @@ func (g *generator) move(v *value) {
 	switch kind := g.below(4); {
 	case kind < 2 && rank > 1:
 		order := g.permutation(rank)
-		g.add(g.named("transpose", "permutation = ["+join(order)+"]", ins, g.empty(v.elem, v.shape.at(order)), v.bound()))
+		g.add(g.named("transpose", "permutation = ["+join(order)+"]", ins, g.overwritable(v.elem, v.shape.at(order), v), v.bound()))
 	case kind < 3 && rank < 5 && v.shape.count().n < maxElements:
 		at := g.below(rank + 1)
 		s := slices.Insert(slices.Clone(v.shape), at, g.anySize(maxElements/max(v.shape.count().n, 1)))

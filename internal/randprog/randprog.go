@@ -74,6 +74,8 @@ type generator struct {
 	depth int
 	// dynamism is how many in four of the new sizes are dynamic.
 	dynamism int
+	// sizes lists those chosen so far. Repeating one lets a value meet itself in another role.
+	sizes []int
 }
 
 // function holds a function while it is written.
@@ -95,7 +97,7 @@ func init() {
 		g.elementwise, g.elementwise, g.generic, g.generic, g.generic, g.contraction, g.contraction, g.contraction,
 		g.window, g.window, g.reduce, g.argMax, g.rows, g.softmax, g.move, g.overwrite,
 		g.slice, g.insert, g.pad, g.concat, g.reshape, g.cast,
-		g.tileLoop, g.repeat, g.branch, g.call,
+		g.gather, g.scan, g.transfer, g.pack, g.raggedLoop, g.tileLoop, g.repeat, g.branch, g.call,
 	)
 }
 

@@ -133,12 +133,16 @@ func (g *generator) sized(n int) size { return size{n, g.below(4) >= 4-g.dynamis
 // anySize favours sizes around the widths of vectors and register tiles.
 func (g *generator) anySize(room int) size {
 	n := pick(g, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 23, 24, 31, 32, 33, 37, 48, 50, 64, 67, 130)
+	if len(g.sizes) > 0 && g.oneIn(4) {
+		n = pick(g, g.sizes...)
+	}
 	if room = max(room, 2); n > room {
 		n = 1 + n%room
 	}
 	if g.oneIn(100) {
 		n = 0
 	}
+	g.sizes = append(g.sizes, n)
 	return g.sized(n)
 }
 
@@ -205,10 +209,15 @@ func (g *generator) input(elem *ir.Type, s shape) *value {
 	if !g.oneIn(4) {
 		elements = denseLiteral(elem, s.numbers(), g.elements(elem, s.count().n, g.names))
 	}
+	return g.initialize(v, "constant", elements)
+}
+
+// initialize defines v as a constant tensor, or as a global memref with the given qualifier.
+func (g *generator) initialize(v *value, qualifier, elements string) *value {
 	if !g.MemRefs {
 		return g.define(v, "arith.constant dense<%s> :", elements)
 	}
-	fmt.Fprintf(&g.declarations, "memref.global \"private\" constant @%s : %s = dense<%s>\n", v.name[1:], v.typ(), elements)
+	fmt.Fprintf(&g.declarations, "memref.global \"private\" %s @%s : %s = dense<%s>\n", qualifier, v.name[1:], v.typ(), elements)
 	return g.define(v, "memref.get_global @%s :", v.name[1:])
 }
 
@@ -253,6 +262,14 @@ func (g *generator) own(v *value) *value {
 		return v
 	}
 	return g.copy(v, g.empty(v.elem, v.shape))
+}
+
+// overwritable returns a destination whose elements do not matter: a new one, or at times one that is in use.
+func (g *generator) overwritable(elem *ir.Type, s shape, avoid ...*value) *value {
+	if g.oneIn(4) {
+		return g.own(g.operand(elem, s, avoid...))
+	}
+	return g.empty(elem, s)
 }
 
 // copy copies one memref to another, and returns that.

@@ -11,11 +11,6 @@ type part struct {
 	text                    string
 }
 
-func (g *generator) spell(p part, offsets []string) part {
-	p.text = fmt.Sprintf("[%s] [%s] [%s]", join(offsets), join(g.mixed(p.sizes...)), join(g.mixed(p.strides...)))
-	return p
-}
-
 // regionOf chooses a part of v with the given sizes.
 func (g *generator) regionOf(v *value, sizes shape) part {
 	p := part{sizes: sizes}
@@ -28,7 +23,8 @@ func (g *generator) regionOf(v *value, sizes shape) part {
 		p.offsets = append(p.offsets, g.sized(g.below(max(slack, 0)+1)))
 		p.strides = append(p.strides, size{stride, stride > 1 && g.oneIn(4)})
 	}
-	return g.spell(p, g.mixed(p.offsets...))
+	p.text = fmt.Sprintf("[%s] [%s] [%s]", join(g.mixed(p.offsets...)), join(g.mixed(p.sizes...)), join(g.mixed(p.strides...)))
+	return p
 }
 
 // smaller returns sizes that fit in v.
@@ -41,8 +37,10 @@ func (g *generator) smaller(v *value) shape {
 	})
 }
 
-func (g *generator) extract(v *value, p part) *value {
-	slice := g.view(v, p.sizes)
+// extract returns a part of v, without the given dimensions of size 1.
+func (g *generator) extract(v *value, p part, dropped ...int) *value {
+	kept := slices.DeleteFunc(upTo(len(v.shape)), func(d int) bool { return slices.Contains(dropped, d) })
+	slice := g.view(v, p.sizes.at(kept))
 	if !g.MemRefs {
 		return g.define(slice, "tensor.extract_slice %s%s : %s to", v, p.text, v.typ())
 	}
@@ -54,6 +52,7 @@ func (g *generator) extract(v *value, p part) *value {
 			slice.layout.offset = slice.layout.offset.plus(stride.times(p.offsets[d]))
 		}
 	}
+	slice.layout.strides = slice.layout.strides.at(kept)
 	return g.define(slice, "memref.subview %s%s : %s to", v, p.text, v.typ())
 }
 
@@ -68,9 +67,16 @@ func (g *generator) put(slice, v *value, p part) *value {
 func sliceable(v *value) bool { return len(v.shape) > 0 && v.shape.count().n > 0 }
 
 func (g *generator) slice(v *value) {
-	if sliceable(v) {
-		g.add(g.extract(v, g.regionOf(v, g.smaller(v))))
+	if !sliceable(v) {
+		return
 	}
+	sizes := g.smaller(v)
+	if !g.oneIn(3) {
+		g.add(g.extract(v, g.regionOf(v, sizes)))
+		return
+	}
+	dropped := g.below(len(sizes))
+	g.add(g.extract(v, g.regionOf(v, sizes.with(dropped, size{n: 1})), dropped))
 }
 
 // insert updates a part of v, or replaces it with another value.

@@ -5,9 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-
-	"github.com/kiln/kiln/ir"
-	"github.com/kiln/kiln/lowering/schedule"
 )
 
 // program is a random function on memrefs: a chain of generics over one set of loops.
@@ -228,36 +225,4 @@ func (p *program) String() string {
 		params = append(params, b.name+": "+b.typ())
 	}
 	return fmt.Sprintf("%sfunc.func @f(%s) {\n%s  return\n}\n", &p.globals, strings.Join(params, ", "), &p.body)
-}
-
-// scramble changes the model's schedule at random, and keeps each change that is legal.
-func (p *program) scramble(_ ir.Loc, problem *schedule.Problem, chosen schedule.Choice) (schedule.Choice, error) {
-	loops := len(problem.Loops)
-	for range min(loops, 1) * pick(p.Rand, 0, 2, 8) {
-		s := chosen.Schedule
-		s.Tile, s.Order, s.Blocks, s.Pack = slices.Clone(s.Tile), slices.Clone(s.Order), slices.Clone(s.Blocks), slices.Clone(s.Pack)
-		switch loop := p.IntN(loops); p.IntN(8) {
-		case 0:
-			s.Tile[loop] = pick[int64](p.Rand, 1, 2, 3, 5, 8, 12, 16, 24)
-		case 1:
-			s.Vector = p.IntN(loops+1) - 1
-		case 2:
-			p.Shuffle(len(s.Order), func(i, j int) { s.Order[i], s.Order[j] = s.Order[j], s.Order[i] })
-		case 3:
-			s.Pack = append(s.Pack, p.IntN(2))
-		case 4:
-			s.Threads, s.Unroll, s.Prefetch = p.IntN(3), p.IntN(5), []schedule.Prefetch{{Operand: p.IntN(3), Loop: loop, Distance: 16}}
-		default:
-			block := schedule.Block{Loop: loop, Size: pick(p.Rand, 0, 1, 3, 7, 16, 100, s.Tile[loop], 2*s.Tile[loop])}
-			s.Blocks = slices.Insert(s.Blocks, p.IntN(len(s.Blocks)+1), block)
-		}
-		points := int64(1)
-		for _, size := range s.Tile {
-			points *= size
-		}
-		if s.Check(problem) == nil && points <= 400 {
-			chosen.Schedule = s
-		}
-	}
-	return chosen, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/internal/filetest"
+	"github.com/kiln/kiln/internal/randprog"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
 )
@@ -31,8 +32,8 @@ func TestRandomNests(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			p := newProgram(seed)
 			source, module := p.String(), filetest.Parse(t, p.String())
-			config := &lowering.Config{Target: pick(p.Rand, machine.Targets()...), Threads: 2, StrictFP: p.IntN(8) == 0, Schedule: p.scramble}
-			config.Target.L1, config.Target.L2 = pick(p.Rand, 1<<9, 1<<15), pick(p.Rand, 1<<11, 1<<20) // small caches make small problems tile
+			config := &lowering.Config{Target: pick(p.Rand, machine.Targets()...)}
+			randprog.Settings{Threads: 2, StrictFP: p.IntN(8) == 0, SmallCaches: p.IntN(2) == 0, Scramble: 1 + p.IntN(1000)}.Configure(config)
 			config.Attach(module.Context())
 			for _, name := range []string{"choose-layouts", "form-nests", "fuse-rows", "linalg-vectorize"} {
 				pass, err := lowering.Lookup(name)
