@@ -90,7 +90,7 @@ type checker struct {
 	alone    *fences
 }
 
-const patience = time.Minute
+const hangsAfter = time.Minute
 
 func (c *checker) check(p *randprog.Program) error {
 	if c.child == nil && c.alone == nil && c.start() != nil {
@@ -100,7 +100,7 @@ func (c *checker) check(p *randprog.Program) error {
 		return checkProgram(p, c.alone)
 	}
 	process := c.child.Process
-	defer time.AfterFunc(patience, func() { _ = process.Kill() }).Stop()
+	defer time.AfterFunc(hangsAfter, func() { _ = process.Kill() }).Stop()
 	var verdict string
 	if json.NewEncoder(c.recipes).Encode(p.Recipe) != nil || c.verdicts.Decode(&verdict) != nil {
 		c.stop()
