@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/internal/npy"
 	"github.com/kiln/kiln/internal/values"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/npy"
 )
 
 // callFlags choose a function and its arguments.

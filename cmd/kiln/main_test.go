@@ -12,7 +12,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/dialects/machine"
-	"github.com/kiln/kiln/internal/npy"
+	"github.com/kiln/kiln/npy"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"kiln": main}) }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/atomicfile"
-	"github.com/kiln/kiln/internal/npy"
 	"github.com/kiln/kiln/internal/values"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/npy"
 )
 
 type runner struct {

@@ -1,5 +1,8 @@
 // Package npy reads and writes tensors as NumPy's .npy files.
 //
+//	weights, err := npy.Load[float32]("weights.npy", kiln.Dynamic, 384)
+//	err = npy.Save("scores.npy", scores)
+//
 // A file is a magic string, a version, the length of a header, the header (a
 // Python dictionary of element type, order and shape), and the elements.
 package npy
@@ -11,7 +14,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -33,8 +35,12 @@ const magic = "\x93NUMPY"
 
 var bigEndianHost = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 
-// Decode returns the tensor in a file of any version, byte order and element order.
-func Decode(file []byte) (kiln.Value, error) {
+// Decode returns a copy of the tensor in a file of any version, byte order and
+// element order. Whatever the header claims, it allocates only in proportion to the file.
+func Decode(file []byte) (kiln.Value, error) { return decode(file, false) }
+
+// decode may change the file's bytes, and keep them, if it owns them.
+func decode(file []byte, owned bool) (kiln.Value, error) {
 	header, data, err := splitFile(file)
 	if err != nil {
 		return nil, err
@@ -46,6 +52,12 @@ func Decode(file []byte) (kiln.Value, error) {
 		return nil, fmt.Errorf("its elements have NumPy's type %q, which Kiln lacks: convert them with astype to a bool, integer or float type", descr)
 	}
 	dtype := kiln.DType(index)
+	swapped := descr[0] == '>' && !bigEndianHost || descr[0] == '<' && bigEndianHost
+	if owned && !swapped && !header.Descr.Fortran {
+		if value, err := kiln.ViewBytes(dtype, data, shape...); err == nil {
+			return value, nil
+		}
+	}
 
 	// The copy is aligned for any element, which the bytes of the file need not be.
 	elements := kiln.Zeros[uint64]((len(data) + 7) / 8)
@@ -62,7 +74,7 @@ func Decode(file []byte) (kiln.Value, error) {
 	} else {
 		copy(out, data)
 	}
-	if descr[0] == '>' && !bigEndianHost || descr[0] == '<' && bigEndianHost {
+	if swapped {
 		for element := range slices.Chunk(out, dtype.Size()) {
 			slices.Reverse(element)
 		}
@@ -132,21 +144,22 @@ func parseHeader(text []byte) (header npy.Header, ok bool) {
 
 // Encode writes v as numpy.save does.
 func Encode(w io.Writer, v kiln.Value) error {
+	tensor, ok := v.(interface{ Err() error })
+	switch {
+	case !ok:
+		return errors.New("the tensor is nil")
+	case tensor.Err() != nil:
+		return tensor.Err()
+	case len(v.Shape()) > maxRank:
+		return fmt.Errorf("the tensor has %d dimensions, and NumPy allows %d", len(v.Shape()), maxRank)
+	}
 	order := "<"
 	if v.DType().Size() == 1 {
 		order = "|"
 	} else if bigEndianHost {
 		order = ">"
 	}
-	var sizes []string
-	for _, size := range v.Shape() {
-		sizes = append(sizes, strconv.Itoa(size))
-	}
-	shape := strings.Join(sizes, ", ")
-	if len(sizes) == 1 {
-		shape += ","
-	}
-	header := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, codes[v.DType()], shape)
+	header := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': %s, }", order, codes[v.DType()], tuple(v.Shape()))
 	// The data starts at a multiple of 64 bytes.
 	header += strings.Repeat(" ", -(len(magic)+4+len(header)+1)&63) + "\n"
 	start := binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(header)))
