@@ -63,6 +63,10 @@ func describe(v *convention) Entry {
 	return e
 }
 
+// frameWorkspace is the size of the largest workspace that a JIT entry keeps in its
+// own frame. Finding other memory would take longer than so small a function runs.
+const frameWorkspace = 1024
+
 // jitEntry writes the function that Go calls with a block of words.
 func (c *converter) jitEntry(v *convention, e *Entry, words sum) {
 	at := func(word int) sum { return words.plus(int64(word) * wordBytes) }
@@ -79,10 +83,14 @@ func (c *converter) jitEntry(v *convention, e *Entry, words sum) {
 		}
 	}
 	inputs := c.inputs(v, args, func(i int, _ *descriptor) sum {
-		if i == workspaceInput {
-			return load(e.WorkspaceWord)
+		if i != workspaceInput {
+			return load(e.Results[i].Word)
 		}
-		return load(e.Results[i].Word)
+		if size := v.workspace.Results[0]; size.Kind == ir.AffineConst && size.Value <= frameWorkspace {
+			e.Workspace = nil
+			return c.atom(c.stackSlot(max(size.Value, 1), cacheLine))
+		}
+		return load(e.WorkspaceWord)
 	})
 	c.enter(v, inputs, func(i int, result *value) {
 		switch p, d := e.Results[i], result.memref; {

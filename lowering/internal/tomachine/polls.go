@@ -14,6 +14,8 @@ const (
 	unbounded = 1 << 60
 	// longWork is a number of ops that takes long enough to hide a poll, and tinyWork one that takes microseconds.
 	longWork, tinyWork = 1 << 20, 1 << 15
+	// someWork is enough to hide a poll in a loop that would otherwise run for milliseconds without one.
+	someWork = 1 << 13
 	// hiddenHeight is the number of nested loops of unknown length that is taken to hide a poll.
 	hiddenHeight = 3
 )
@@ -70,6 +72,8 @@ func (c *converter) pollLoop(l scf.ForOp, iteration work, outermost bool) work {
 		total.ops = max(count*iteration.ops, 1)
 	}
 	isLong := iteration.ops >= longWork && (iteration.ops < unbounded || iteration.height >= hiddenHeight)
+	// Short iterations add up too, such as the rows of a tall matrix in one cache block.
+	isLong = isLong || iteration.height > 0 && iteration.ops >= someWork && total.ops >= 16*longWork && total.ops < unbounded
 	if isLong || outermost && iteration.height > 0 && total.ops >= longWork {
 		c.pollBefore(l.Body().First())
 	}
