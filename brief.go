@@ -29,7 +29,7 @@ const (
 
 // newBriefCall returns nil if the function's operands do not suit the shortcut.
 func newBriefCall(f *nativeFunc) *briefCall {
-	if f.entry.Workspace != nil || f.entry.Words > maxBriefWords || len(f.results)+len(f.params) > maxBriefOperands {
+	if f.entry.Words > maxBriefWords || len(f.results)+len(f.params) > maxBriefOperands {
 		return nil
 	}
 	b, suits := &briefCall{nativeFunc: f}, true

@@ -359,10 +359,14 @@ func TestConcurrentCalls(t *testing.T) {
 	callers.Wait()
 }
 
-func TestCallIntoAllocatesNothing(t *testing.T) {
+func skipUnderRaceDetector(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("under the race detector, sync.Pool drops some of what it is given")
 	}
+}
+
+func TestCallIntoAllocatesNothing(t *testing.T) {
+	skipUnderRaceDetector(t)
 	a, c := smallIntegers(160, 160, 1), kiln.Zeros[float32](160, 160)
 	transposed := kiln.ViewStrided(a.Data(), 0, []int{160, 160}, []int{1, 160})
 	size, counted := kiln.Scalar[int64](5), kiln.Zeros[int64](5)
@@ -401,7 +405,17 @@ func TestFallback(t *testing.T) {
 
 func BenchmarkMatmul4x4(b *testing.B) {
 	x, y, z := smallIntegers(4, 4, 1), smallIntegers(4, 4, 2), kiln.Zeros[float32](4, 4)
-	b.Run("kiln", func(b *testing.B) {
+	b.Run("MatMul", func(b *testing.B) {
+		native(b)
+		x, y, z := x.Data(), y.Data(), z.Data()
+		b.ReportAllocs()
+		for b.Loop() {
+			if err := kiln.MatMul(z, x, y, 4, 4, 4); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("CallInto", func(b *testing.B) {
 		_, f := compileF(b, staticProduct(4, 4, 4), native(b))
 		b.ReportAllocs()
 		for b.Loop() {
@@ -418,14 +432,8 @@ func BenchmarkMatmul4x4(b *testing.B) {
 	})
 }
 
-// BenchmarkCompileCallClose also reports how the process's mappings grow over all its rounds.
 func BenchmarkCompileCallClose(b *testing.B) {
 	source, a, way := staticProduct(64, 64, 64), smallIntegers(64, 64, 1), native(b)
-	mappings := func() int {
-		text, _ := os.ReadFile("/proc/self/maps")
-		return bytes.Count(text, []byte("\n"))
-	}
-	before := mappings()
 	b.ReportAllocs()
 	for b.Loop() {
 		module, err := kiln.Compile(source, way)
@@ -435,5 +443,4 @@ func BenchmarkCompileCallClose(b *testing.B) {
 		require.NoError(b, err)
 		module.Close()
 	}
-	b.ReportMetric(float64(mappings()-before), "new-mappings")
 }

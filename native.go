@@ -19,6 +19,8 @@ type nativeFunc struct {
 	failures []lowering.Failure
 	code     *jit.Code
 	address  uintptr
+	// runsBriefly says that the function needs no workspace, and suits [jit.Code.RunBrief].
+	runsBriefly bool
 }
 
 func compileNative(load loader, s *settings) (*Module, error) {
@@ -53,8 +55,9 @@ func compileNative(load loader, s *settings) (*Module, error) {
 			f.unusable = entry.Unsupported
 			continue
 		}
-		f.native = &nativeFunc{f, entry, described.Failures, code, code.Address(compiled.Funcs[place].Sym)}
-		if f.unusable == nil && entry.Tiny && stacks[place] <= jit.BriefStack {
+		brief := entry.Tiny && entry.Workspace == nil && stacks[place] <= jit.BriefStack
+		f.native = &nativeFunc{f, entry, described.Failures, code, code.Address(compiled.Funcs[place].Sym), brief}
+		if f.unusable == nil && brief {
 			f.brief = newBriefCall(f.native)
 		}
 	}
@@ -67,7 +70,7 @@ func (f *nativeFunc) call(ctx context.Context, results, args []Value) error {
 		return err
 	}
 	defer call.End()
-	b := block{call, call.Words(f.entry.Words + len(f.entry.Symbols)), false}
+	b := f.newBlock(call)
 	if err := f.bind(&b, results, args); err != nil {
 		return err
 	}
@@ -83,6 +86,11 @@ func (f *nativeFunc) call(ctx context.Context, results, args []Value) error {
 	runtime.KeepAlive(args)
 	runtime.KeepAlive(results)
 	return err
+}
+
+// newBlock returns the entry's words, followed by room for its symbols.
+func (f *nativeFunc) newBlock(call *jit.Call) block {
+	return block{call: call, words: call.Words(f.entry.Words + len(f.entry.Symbols))}
 }
 
 // failure returns the error of a run, if any: the runtime's, or that of the program's status.
@@ -101,15 +109,25 @@ func (f *nativeFunc) bind(b *block, results, args []Value) error {
 			return f.argumentError(i, err)
 		}
 	}
-	symbols := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(b.words))), len(b.words))[f.entry.Words:]
-	for i, word := range f.entry.Symbols {
-		symbols[i] = int64(b.words[word])
-	}
+	symbols := f.bindSymbols(b)
 	for i := range results {
 		if err := f.bindResult(b, results, i, symbols); err != nil {
 			return err
 		}
 	}
+	return f.bindWorkspace(b, symbols)
+}
+
+// bindSymbols gathers the words of the arguments on which other sizes depend.
+func (f *nativeFunc) bindSymbols(b *block) []int64 {
+	symbols := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(b.words))), len(b.words))[f.entry.Words:]
+	for i, word := range f.entry.Symbols {
+		symbols[i] = int64(b.words[word])
+	}
+	return symbols
+}
+
+func (f *nativeFunc) bindWorkspace(b *block, symbols []int64) error {
 	if f.entry.Workspace == nil {
 		return nil
 	}

@@ -1,5 +1,7 @@
 package jit
 
+import "runtime"
+
 // BriefStack is the most stack that a function run by [Code.RunBrief] may use.
 const BriefStack = 2048
 
@@ -16,4 +18,12 @@ func (c *Code) RunBrief(entry uintptr, words *uint64) (uint64, error) {
 	result := enterInFrame(entry, words)
 	c.release()
 	return result, nil
+}
+
+// RunBriefUnclosed is [Code.RunBrief] for code that is never closed, only
+// collected. It counts no users, so calls on many threads share no cache line.
+func (c *Code) RunBriefUnclosed(entry uintptr, words *uint64) uint64 {
+	result := enterInFrame(entry, words)
+	runtime.KeepAlive(c)
+	return result
 }

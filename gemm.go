@@ -1,0 +1,188 @@
+package kiln
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"unsafe"
+)
+
+// Float lists the element types of [MatMul] and [Gemm].
+type Float interface{ float32 | float64 }
+
+// ErrBadMatrix is the cause of the error when [MatMul], [MatMulT] or [Gemm]
+// refuses its operands. Nothing has been written then.
+var ErrBadMatrix = errors.New("bad matrix")
+
+// MatMul sets c to a·b. The matrices are dense and row-major: a is m×k, b is k×n
+// and c is m×n. The old contents of c do not matter, and it must not overlap a or b.
+//
+// The first call takes a few milliseconds to compile a kernel that serves any
+// sizes, and a shape that is used much gets one of its own. Calls that compile
+// nothing allocate nothing. Many goroutines may call MatMul at once, and a large
+// product uses up to GOMAXPROCS threads.
+//
+// On one kind of CPU, the same arguments always give the same bits, whichever
+// kernel runs. Where native code cannot run, plain Go loops compute the product.
+func MatMul[T Float](c, a, b []T, m, n, k int) error { return matMul(c, a, b, m, n, k, false) }
+
+// MatMulT is [MatMul] for weights that are stored transposed, as those of
+// PyTorch's Linear are: it sets c to a·wᵀ, where w is n×k.
+func MatMulT[T Float](c, a, w []T, m, n, k int) error { return matMul(c, a, w, m, n, k, true) }
+
+func matMul[T Float](c, a, b []T, m, n, k int, transposed bool) error {
+	if !isProduct(len(a), m, k) || !isProduct(len(b), k, n) || !isProduct(len(c), m, n) {
+		return fmt.Errorf("%w: with m=%d, n=%d and k=%d the slices must have m×n, m×k and k×n elements, but have %d, %d and %d",
+			ErrBadMatrix, m, n, k, len(c), len(a), len(b))
+	}
+	if len(a) == 0 || len(b) == 0 {
+		clear(c)
+		return nil
+	}
+	if slicesOverlap(c, a) || slicesOverlap(c, b) {
+		return errResultOverlaps
+	}
+	var p product
+	p.m, p.n, p.k, p.strideA, p.strideB, p.strideC, p.form = m, n, k, k, n, n, formOf[T]()
+	p.a, p.b, p.c = unsafe.Pointer(&a[0]), unsafe.Pointer(&b[0]), unsafe.Pointer(&c[0])
+	if transposed {
+		p.strideB, p.form = k, p.form|transposeB
+	}
+	return p.run()
+}
+
+var errResultOverlaps = fmt.Errorf("%w: the result overlaps a factor: give it memory of its own", ErrBadMatrix)
+
+// isProduct reports whether total is x*y, for sizes that are not negative.
+func isProduct(total, x, y int) bool {
+	high, low := bits.Mul(uint(x), uint(y))
+	return x|y >= 0 && high == 0 && low == uint(total)
+}
+
+// distance returns the number of elements from the start of x to that of y.
+func distance[T Float](x, y []T) int {
+	return int(uintptr(unsafe.Pointer(unsafe.SliceData(y)))-uintptr(unsafe.Pointer(unsafe.SliceData(x)))) / int(unsafe.Sizeof(x[0]))
+}
+
+func slicesOverlap[T Float](x, y []T) bool {
+	d := distance(x, y)
+	return d < len(x) && -d < len(y)
+}
+
+// A Matrix is a row-major matrix in a slice, as BLAS has them: the element in row
+// i and column j is Data[i*Stride+j].
+type Matrix[T Float] struct {
+	Rows, Cols int
+	// Stride is at least Cols. Zero stands for Cols.
+	Stride int
+	Data   []T
+	// Transposed makes the value stand for the transpose of the matrix that the other fields describe.
+	Transposed bool
+}
+
+// T returns the transpose of m, which shares its memory.
+func (m Matrix[T]) T() Matrix[T] {
+	m.Transposed = !m.Transposed
+	return m
+}
+
+// Gemm sets c to alpha·a·b + beta·c. It is [MatMul] for matrices that are scaled,
+// transposed, or parts of larger ones. As in BLAS, c is not read if beta is 0,
+// and neither a nor b if alpha is 0.
+func Gemm[T Float](alpha T, a, b Matrix[T], beta T, c Matrix[T]) error {
+	return gemm(alpha, &a, &b, beta, &c)
+}
+
+// gemm lets Gemm be inlined: copying the matrices takes as long as a small product.
+func gemm[T Float](alpha T, a, b *Matrix[T], beta T, c *Matrix[T]) error {
+	if !a.trim() {
+		return a.misfit("a")
+	}
+	if !b.trim() {
+		return b.misfit("b")
+	}
+	if !c.trim() {
+		return c.misfit("c")
+	}
+	m, k := a.size()
+	depth, n := b.size()
+	if rows, cols := c.size(); depth != k || rows != m || cols != n {
+		return fmt.Errorf("%w: cannot multiply %dx%d by %dx%d into %dx%d", ErrBadMatrix, m, k, depth, n, rows, cols)
+	}
+	if m == 0 || n == 0 || k == 0 || alpha == 0 {
+		c.scale(beta)
+		return nil
+	}
+	if slicesOverlap(c.Data, a.Data) && !c.isBeside(a) || slicesOverlap(c.Data, b.Data) && !c.isBeside(b) {
+		return errResultOverlaps
+	}
+
+	var p product
+	p.m, p.n, p.k, p.strideA, p.strideB, p.strideC, p.form = m, n, k, a.Stride, b.Stride, c.Stride, formOf[T]()
+	p.a, p.b, p.c = unsafe.Pointer(&a.Data[0]), unsafe.Pointer(&b.Data[0]), unsafe.Pointer(&c.Data[0])
+	p.alpha, p.beta = wordOf(alpha), wordOf(beta)
+	p.form |= transposeA.when(a.Transposed) | transposeB.when(b.Transposed) | addToC.when(beta != 0)
+	if c.Transposed {
+		p.transpose()
+	}
+	if alpha != 1 {
+		p.form |= scaleA.when(p.m <= p.n) | scaleB.when(p.m > p.n)
+	}
+	return p.run()
+}
+
+func (m *Matrix[T]) size() (rows, cols int) {
+	if m.Transposed {
+		return m.Cols, m.Rows
+	}
+	return m.Rows, m.Cols
+}
+
+// trim reports whether the matrix fits its slice, and if so cuts the slice to the elements that it spans.
+func (m *Matrix[T]) trim() bool {
+	if m.Stride == 0 {
+		m.Stride = m.Cols
+	}
+	if m.Rows|m.Cols < 0 || m.Stride < m.Cols {
+		return false
+	}
+	if m.Rows == 0 || m.Cols == 0 {
+		m.Data = nil
+		return true
+	}
+	high, lastRow := bits.Mul(uint(m.Rows-1), uint(m.Stride))
+	if high != 0 || m.Cols > len(m.Data) || lastRow > uint(len(m.Data)-m.Cols) {
+		return false
+	}
+	m.Data = m.Data[:int(lastRow)+m.Cols]
+	return true
+}
+
+func (m *Matrix[T]) misfit(name string) error {
+	return fmt.Errorf("%w: %s cannot be %dx%d with a stride of %d in a slice of %d elements", ErrBadMatrix, name, m.Rows, m.Cols, m.Stride, len(m.Data))
+}
+
+// isBeside reports whether two matrices whose rows interleave take different columns of one larger matrix.
+func (m *Matrix[T]) isBeside(other *Matrix[T]) bool {
+	stride := m.Stride
+	if m.Rows == 1 {
+		stride = other.Stride
+	} else if other.Rows > 1 && other.Stride != stride {
+		return false
+	}
+	column := (distance(m.Data, other.Data)%stride + stride) % stride
+	return column >= m.Cols && other.Cols <= stride-column
+}
+
+func (m *Matrix[T]) scale(factor T) {
+	for start := 0; factor != 1 && start < len(m.Data); start += min(m.Stride, len(m.Data)) {
+		row := m.Data[start:][:m.Cols]
+		if factor == 0 {
+			clear(row)
+			continue
+		}
+		for j := range row {
+			row[j] *= factor
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package kiln
+
+import (
+	"math"
+	"unsafe"
+)
+
+// A product is one checked call of [MatMul] or [Gemm], none of whose sizes is 0.
+//
+// Which kernel runs it depends on what the process has done before, so all that
+// may run it must round alike. Most products add their terms in order, with one
+// fused multiply-add each, and no tiling changes the result of that. Long dot
+// products need several partial sums to be fast, so they always run on their family's kernel.
+type product struct {
+	productShape
+	a, b, c unsafe.Pointer
+	// alpha and beta hold the bits of an element each. The form says which are used.
+	alpha, beta uint64
+}
+
+// A productShape is all that a kernel may know in advance. In that of a kernel,
+// any size or stride may be [Dynamic].
+type productShape struct {
+	m, n, k                   int
+	strideA, strideB, strideC int
+	form                      productForm
+}
+
+// A productForm is a set of the flags below.
+type productForm uint64
+
+const (
+	doubles    productForm = 1 << iota // the elements are f64, not f32
+	transposeA                         // a is stored as k×m
+	transposeB                         // b is stored as n×k
+	scaleA                             // a is multiplied by alpha first
+	scaleB                             // b is, since it is the smaller
+	addToC                             // the sums start from beta·c, not from 0
+	reordered                          // the terms may be added in any order
+	oneThread                          // the work is too little to share
+)
+
+func formOf[T Float]() productForm { return doubles.when(unsafe.Sizeof(T(0)) == 8) }
+
+func wordOf[T Float](x T) uint64 {
+	if formOf[T]() == doubles {
+		return math.Float64bits(float64(x))
+	}
+	return uint64(math.Float32bits(float32(x)))
+}
+
+func elementOf[T Float](word uint64) T {
+	if formOf[T]() == doubles {
+		return T(math.Float64frombits(word))
+	}
+	return T(math.Float32frombits(uint32(word)))
+}
+
+func (f productForm) when(condition bool) productForm {
+	if condition {
+		return f
+	}
+	return 0
+}
+
+func (f productForm) has(flag productForm) bool { return f&flag != 0 }
+
+// transpose turns c = a·b into cᵀ = bᵀ·aᵀ. It leaves the layout of c to the caller.
+func (p *product) transpose() {
+	p.m, p.n, p.a, p.b, p.strideA, p.strideB = p.n, p.m, p.b, p.a, p.strideB, p.strideA
+	f := p.form
+	p.form = f&^(transposeA|transposeB|scaleA|scaleB) |
+		transposeA.when(!f.has(transposeB)) | transposeB.when(!f.has(transposeA)) |
+		scaleA.when(f.has(scaleB)) | scaleB.when(f.has(scaleA))
+}
+
+// layVectorsInRows describes a contiguous vector as a row. A kernel for any
+// strides cannot know that the elements of a column are neighbours.
+func (p *product) layVectorsInRows() {
+	if p.n == 1 && p.m > 1 && p.strideC == 1 {
+		p.transpose()
+		p.strideC = p.n
+	}
+	if p.m == 1 && p.form.has(transposeA) && p.strideA == 1 {
+		p.strideA, p.form = p.k, p.form&^transposeA
+	}
+	if p.n == 1 && !p.form.has(transposeB) && p.strideB == 1 {
+		p.strideB, p.form = p.k, p.form|transposeB
+	}
+}
+
+const (
+	// A product is skinny if m or n is at most skinnySize, and its larger factor has skinnyElements.
+	skinnySize, skinnyElements = 4, 1024
+	// dotLength is the number of terms from which several partial sums pay.
+	dotLength = 64
+	// sharedWork is the number of multiply-adds that repays waking other threads.
+	sharedWork = 1 << 22
+)
+
+// is reports whether *s == *other. That operator reads several fields at once, which stalls if they were just written.
+func (s *productShape) is(other *productShape) bool {
+	return s.m == other.m && s.n == other.n && s.k == other.k && s.form == other.form &&
+		s.strideA == other.strideA && s.strideB == other.strideB && s.strideC == other.strideC
+}
+
+func (s *productShape) isSkinny() bool {
+	return min(s.m, s.n) <= skinnySize && max(s.m, s.n)*s.k >= skinnyElements
+}
+
+// isDots reports whether the product is skinny, and reads its large factor along the sums.
+func (s *productShape) isDots() bool {
+	return s.k >= dotLength && s.isSkinny() &&
+		(s.m <= skinnySize && s.form.has(transposeB) || s.n <= skinnySize && !s.form.has(transposeA))
+}
+
+// work returns the number of multiply-adds, as a float since it may overflow an int.
+func (s *productShape) work() float64 { return float64(s.m) * float64(s.n) * float64(s.k) }
+
+// A productFamily names one of the few kernels that serve many shapes.
+type productFamily struct {
+	form uint32
+	m, n int16 // small, or Dynamic
+}
+
+func (s *productShape) family() productFamily {
+	f, form, work := productFamily{m: Dynamic, n: Dynamic}, s.form, s.work()
+	if s.isSkinny() {
+		// Reading the large factor takes as long as several multiply-adds for each element.
+		form, work = form|reordered.when(s.isDots()), 2*skinnySize*float64(max(s.m, s.n)*s.k)
+		if s.m <= skinnySize {
+			f.m = int16(s.m)
+		}
+		if s.n <= skinnySize {
+			f.n = int16(s.n)
+		}
+	}
+	f.form = uint32(form | oneThread.when(work < sharedWork))
+	return f
+}
+
+func (f productFamily) shape() productShape {
+	return productShape{int(f.m), int(f.n), Dynamic, Dynamic, Dynamic, Dynamic, productForm(f.form)}
+}
+
+func (p *product) run() error {
+	if p.m == 1 || p.n == 1 {
+		p.layVectorsInRows()
+	}
+	kernel := productKernels.specialised(&p.productShape)
+	if kernel == nil {
+		var err error
+		if kernel, err = productKernels.choose(&p.productShape); err != nil {
+			return err
+		}
+	}
+	return kernel.run(p)
+}
+
+// runInGo computes the product where no kernel can run.
+func runInGo[T Float](p *product) {
+	at := func(matrix unsafe.Pointer, stride, i, j int, transposed productForm) *T {
+		if p.form.has(transposed) {
+			i, j = j, i
+		}
+		return (*T)(unsafe.Add(matrix, (i*stride+j)*int(unsafe.Sizeof(T(0)))))
+	}
+	alpha, beta := T(1), elementOf[T](p.beta)
+	if p.form.has(scaleA | scaleB) {
+		alpha = elementOf[T](p.alpha)
+	}
+	for i := range p.m {
+		for j := range p.n {
+			var sum T
+			for l := range p.k {
+				sum += *at(p.a, p.strideA, i, l, transposeA) * *at(p.b, p.strideB, l, j, transposeB)
+			}
+			if c := at(p.c, p.strideC, i, j, 0); p.form.has(addToC) {
+				*c = alpha*sum + beta**c
+			} else {
+				*c = alpha * sum
+			}
+		}
+	}
+}
