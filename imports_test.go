@@ -32,6 +32,8 @@ var mayImport = map[string][]string{
 	"jit":      {"asm"},
 	".":        {"ir", "dialects", "frontend", "lowering", "isel", "regalloc", "asm", "elf", "jit"},
 	"bench":    {"."},
+	"kilnblas": {"."},
+	"npy":      {"."},
 }
 
 func topFolder(pkg string) string {

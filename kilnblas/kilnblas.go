@@ -1,0 +1,91 @@
+// Package kilnblas runs gonum's matrix products on Kiln. After
+//
+//	blas64.Use(kilnblas.Implementation{})
+//
+// mat.Dense.Mul, mat.VecDense.MulVec and the blocked LAPACK routines use kernels
+// that are compiled for this CPU. [kiln.MatMul] says when they are compiled.
+package kilnblas
+
+import (
+	"errors"
+	"sync"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/kiln/kiln"
+)
+
+// Implementation is gonum's own BLAS, with Gemm and Gemv replaced for float32 and
+// float64. Give it to blas64.Use or blas32.Use.
+//
+// A call that Kiln does not take goes to gonum: one with a bad argument, which
+// thus panics as it does there; one whose result overlaps a factor; a small Gemv;
+// and every call on a system where native code cannot run.
+type Implementation struct{ gonum.Implementation }
+
+var (
+	_ blas.Float32 = Implementation{}
+	_ blas.Float64 = Implementation{}
+)
+
+// Dgemm sets C to alpha·A·B + beta·C, where A or B may be transposed first.
+func (impl Implementation) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
+	if !gemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
+		impl.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+	}
+}
+
+// Sgemm is [Implementation.Dgemm] for float32.
+func (impl Implementation) Sgemm(tA, tB blas.Transpose, m, n, k int, alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int) {
+	if !gemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) {
+		impl.Implementation.Sgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+	}
+}
+
+// Dgemv sets y to alpha·A·x + beta·y, where the m×n matrix A may be transposed first.
+func (impl Implementation) Dgemv(tA blas.Transpose, m, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
+	if m*n < smallGemv || !gemv(tA, m, n, alpha, a, lda, vector[float64]{x, incX}, beta, vector[float64]{y, incY}, &float64Buffers) {
+		impl.Implementation.Dgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
+	}
+}
+
+// Sgemv is [Implementation.Dgemv] for float32.
+func (impl Implementation) Sgemv(tA blas.Transpose, m, n int, alpha float32, a []float32, lda int, x []float32, incX int, beta float32, y []float32, incY int) {
+	if m*n < smallGemv || !gemv(tA, m, n, alpha, a, lda, vector[float32]{x, incX}, beta, vector[float32]{y, incY}, &float32Buffers) {
+		impl.Implementation.Sgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
+	}
+}
+
+// runsNatively reports whether kernels can run here. If not, gonum's loops are the better ones.
+var runsNatively = sync.OnceValue(func() bool {
+	module, err := kiln.Compile("func.func @nothing() { return }", kiln.WithTarget(kiln.Native))
+	module.Close()
+	return err == nil
+})
+
+func isTranspose(t blas.Transpose) bool {
+	return t == blas.NoTrans || t == blas.Trans || t == blas.ConjTrans
+}
+
+// gemm reports whether it took the call. If not, it has changed nothing.
+func gemm[T kiln.Float](tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
+	if !isTranspose(tA) || !isTranspose(tB) || min(m, n, k, lda, ldb, ldc) < 1 || !runsNatively() {
+		return false
+	}
+	rowsA, colsA, rowsB, colsB := m, k, k, n
+	if tA != blas.NoTrans {
+		rowsA, colsA = k, m
+	}
+	if tB != blas.NoTrans {
+		rowsB, colsB = n, k
+	}
+	err := kiln.Gemm(alpha,
+		kiln.Matrix[T]{Rows: rowsA, Cols: colsA, Stride: lda, Data: a, Transposed: tA != blas.NoTrans},
+		kiln.Matrix[T]{Rows: rowsB, Cols: colsB, Stride: ldb, Data: b, Transposed: tB != blas.NoTrans},
+		beta, kiln.Matrix[T]{Rows: m, Cols: n, Stride: ldc, Data: c})
+	if err != nil && !errors.Is(err, kiln.ErrBadMatrix) {
+		panic(err) // such as running out of memory, which BLAS has no way to return
+	}
+	return err == nil
+}
