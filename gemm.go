@@ -81,27 +81,21 @@ type Matrix[T Float] struct {
 }
 
 // T returns the transpose of m, which shares its memory.
-func (m Matrix[T]) T() Matrix[T] {
-	m.Transposed = !m.Transposed
-	return m
+func (m *Matrix[T]) T() *Matrix[T] {
+	return &Matrix[T]{m.Rows, m.Cols, m.Stride, m.Data, !m.Transposed}
 }
 
 // Gemm sets c to alpha·a·b + beta·c. It is [MatMul] for matrices that are scaled,
 // transposed, or parts of larger ones. As in BLAS, c is not read if beta is 0,
 // and neither a nor b if alpha is 0.
-func Gemm[T Float](alpha T, a, b Matrix[T], beta T, c Matrix[T]) error {
-	return gemm(alpha, &a, &b, beta, &c)
-}
-
-// gemm lets Gemm be inlined: copying the matrices takes as long as a small product.
-func gemm[T Float](alpha T, a, b *Matrix[T], beta T, c *Matrix[T]) error {
-	if !a.trim() {
+func Gemm[T Float](alpha T, a, b *Matrix[T], beta T, c *Matrix[T]) error {
+	spanA, spanB, spanC := a.span(), b.span(), c.span()
+	switch {
+	case spanA < 0:
 		return a.misfit("a")
-	}
-	if !b.trim() {
+	case spanB < 0:
 		return b.misfit("b")
-	}
-	if !c.trim() {
+	case spanC < 0:
 		return c.misfit("c")
 	}
 	m, k := a.size()
@@ -109,19 +103,20 @@ func gemm[T Float](alpha T, a, b *Matrix[T], beta T, c *Matrix[T]) error {
 	if rows, cols := c.size(); depth != k || rows != m || cols != n {
 		return fmt.Errorf("%w: cannot multiply %dx%d by %dx%d into %dx%d", ErrBadMatrix, m, k, depth, n, rows, cols)
 	}
-	if m == 0 || n == 0 || k == 0 || alpha == 0 {
+	if spanA == 0 || spanB == 0 || alpha == 0 {
 		c.scale(beta)
 		return nil
 	}
-	if slicesOverlap(c.Data, a.Data) && !c.isBeside(a) || slicesOverlap(c.Data, b.Data) && !c.isBeside(b) {
+	x, y, z := a.Data[:spanA], b.Data[:spanB], c.Data[:spanC]
+	if slicesOverlap(z, x) && !c.isBeside(a) || slicesOverlap(z, y) && !c.isBeside(b) {
 		return errResultOverlaps
 	}
 
 	var p product
-	p.m, p.n, p.k, p.strideA, p.strideB, p.strideC, p.form = m, n, k, a.Stride, b.Stride, c.Stride, formOf[T]()
-	p.a, p.b, p.c = unsafe.Pointer(&a.Data[0]), unsafe.Pointer(&b.Data[0]), unsafe.Pointer(&c.Data[0])
+	p.m, p.n, p.k, p.strideA, p.strideB, p.strideC = m, n, k, a.stride(), b.stride(), c.stride()
+	p.a, p.b, p.c = unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0]), unsafe.Pointer(&z[0])
 	p.alpha, p.beta = wordOf(alpha), wordOf(beta)
-	p.form |= transposeA.when(a.Transposed) | transposeB.when(b.Transposed) | addToC.when(beta != 0)
+	p.form = formOf[T]() | transposeA.when(a.Transposed) | transposeB.when(b.Transposed) | addToC.when(beta != 0)
 	if c.Transposed {
 		p.transpose()
 	}
@@ -138,45 +133,53 @@ func (m *Matrix[T]) size() (rows, cols int) {
 	return m.Rows, m.Cols
 }
 
-// trim reports whether the matrix fits its slice, and if so cuts the slice to the elements that it spans.
-func (m *Matrix[T]) trim() bool {
+func (m *Matrix[T]) stride() int {
 	if m.Stride == 0 {
-		m.Stride = m.Cols
+		return m.Cols
 	}
-	if m.Rows|m.Cols < 0 || m.Stride < m.Cols {
-		return false
+	return m.Stride
+}
+
+// span returns the number of elements from the matrix's first to its last, or -1 if it does not fit its slice.
+func (m *Matrix[T]) span() int {
+	if m == nil || m.Rows|m.Cols < 0 || m.stride() < m.Cols {
+		return -1
 	}
 	if m.Rows == 0 || m.Cols == 0 {
-		m.Data = nil
-		return true
+		return 0
 	}
-	high, lastRow := bits.Mul(uint(m.Rows-1), uint(m.Stride))
+	high, lastRow := bits.Mul(uint(m.Rows-1), uint(m.stride()))
 	if high != 0 || m.Cols > len(m.Data) || lastRow > uint(len(m.Data)-m.Cols) {
-		return false
+		return -1
 	}
-	m.Data = m.Data[:int(lastRow)+m.Cols]
-	return true
+	return int(lastRow) + m.Cols
 }
 
 func (m *Matrix[T]) misfit(name string) error {
-	return fmt.Errorf("%w: %s cannot be %dx%d with a stride of %d in a slice of %d elements", ErrBadMatrix, name, m.Rows, m.Cols, m.Stride, len(m.Data))
+	if m == nil {
+		return fmt.Errorf("%w: %s is nil", ErrBadMatrix, name)
+	}
+	return fmt.Errorf("%w: %s cannot be %dx%d with a stride of %d in a slice of %d elements", ErrBadMatrix, name, m.Rows, m.Cols, m.stride(), len(m.Data))
 }
 
 // isBeside reports whether two matrices whose rows interleave take different columns of one larger matrix.
 func (m *Matrix[T]) isBeside(other *Matrix[T]) bool {
-	stride := m.Stride
+	stride := m.stride()
 	if m.Rows == 1 {
-		stride = other.Stride
-	} else if other.Rows > 1 && other.Stride != stride {
+		stride = other.stride()
+	} else if other.Rows > 1 && other.stride() != stride {
 		return false
 	}
-	column := (distance(m.Data, other.Data)%stride + stride) % stride
+	column := distance(m.Data, other.Data) % stride
+	if column < 0 {
+		column += stride
+	}
 	return column >= m.Cols && other.Cols <= stride-column
 }
 
 func (m *Matrix[T]) scale(factor T) {
-	for start := 0; factor != 1 && start < len(m.Data); start += min(m.Stride, len(m.Data)) {
-		row := m.Data[start:][:m.Cols]
+	for i := 0; i < m.Rows && m.Cols > 0 && factor != 1; i++ {
+		row := m.Data[i*m.stride():][:m.Cols]
 		if factor == 0 {
 			clear(row)
 			continue

@@ -26,8 +26,8 @@ func ExampleMatMul() {
 }
 
 func ExampleGemm() {
-	x := kiln.Matrix[float64]{Rows: 3, Cols: 2, Data: []float64{1, 2, 3, 4, 5, 6}}
-	sum := kiln.Matrix[float64]{Rows: 2, Cols: 2, Data: []float64{100, 0, 0, 100}}
+	x := &kiln.Matrix[float64]{Rows: 3, Cols: 2, Data: []float64{1, 2, 3, 4, 5, 6}}
+	sum := &kiln.Matrix[float64]{Rows: 2, Cols: 2, Data: []float64{100, 0, 0, 100}}
 	if err := kiln.Gemm(0.5, x.T(), x, 1, sum); err != nil { // sum += xᵀ·x / 2
 		panic(err)
 	}
@@ -57,8 +57,8 @@ func TestMatMul(t *testing.T) {
 
 func TestMatMulRefusals(t *testing.T) {
 	x, y := make([]float64, 12), []float64{1, 2, 3, 4}
-	matrix := func(rows, cols, stride int, data []float64) kiln.Matrix[float64] {
-		return kiln.Matrix[float64]{Rows: rows, Cols: cols, Stride: stride, Data: data}
+	matrix := func(rows, cols, stride int, data []float64) *kiln.Matrix[float64] {
+		return &kiln.Matrix[float64]{Rows: rows, Cols: cols, Stride: stride, Data: data}
 	}
 	square, result := matrix(2, 2, 0, x), matrix(2, 2, 0, y)
 	for want, err := range map[string]error{
@@ -70,6 +70,7 @@ func TestMatMulRefusals(t *testing.T) {
 		"give it memory":                kiln.Gemm(1, matrix(2, 2, 4, x[3:]), result, 0, matrix(2, 2, 4, x)),
 		"a cannot be 2x2 with a stride": kiln.Gemm(1, matrix(2, 2, 1, x), square, 0, result),
 		"b cannot be 5x2":               kiln.Gemm(1, square, matrix(5, 2, math.MaxInt/2+1, x), 0, result),
+		"b is nil":                      kiln.Gemm(1, square, nil, 0, result),
 		"in a slice of 3 elements":      kiln.Gemm(1, square, square, 0, matrix(2, 2, 0, y[:3])),
 		"multiply 2x2 by 3x2 into 2x2":  kiln.Gemm(1, square, matrix(2, 3, 0, x).T(), 0, result),
 	} {
@@ -84,16 +85,16 @@ func TestGemmOnPartsOfOneMatrix(t *testing.T) {
 		1, 2, 0, 0, 1, 0,
 		3, 4, 0, 0, 1, 1,
 	}
-	part := func(column int) kiln.Matrix[float32] {
-		return kiln.Matrix[float32]{Rows: 2, Cols: 2, Stride: 6, Data: data[column:]}
+	part := func(column int) *kiln.Matrix[float32] {
+		return &kiln.Matrix[float32]{Rows: 2, Cols: 2, Stride: 6, Data: data[column:]}
 	}
 	require.NoError(t, kiln.Gemm(1, part(0), part(4), 0, part(2)))
 	assert.Equal(t, []float32{1, 2, 3, 2, 1, 0, 3, 4, 7, 4, 1, 1}, data)
 }
 
 // randomMatrix holds small integers, and NaN between its rows.
-func randomMatrix[T kiln.Float](random *rand.Rand, rows, cols int) kiln.Matrix[T] {
-	m := kiln.Matrix[T]{Rows: rows, Cols: cols, Transposed: random.IntN(2) == 0}
+func randomMatrix[T kiln.Float](random *rand.Rand, rows, cols int) *kiln.Matrix[T] {
+	m := &kiln.Matrix[T]{Rows: rows, Cols: cols, Transposed: random.IntN(2) == 0}
 	if m.Transposed {
 		m.Rows, m.Cols = cols, rows
 	}
@@ -105,7 +106,7 @@ func randomMatrix[T kiln.Float](random *rand.Rand, rows, cols int) kiln.Matrix[T
 	return m
 }
 
-func element[T kiln.Float](m kiln.Matrix[T], i, j int) *T {
+func element[T kiln.Float](m *kiln.Matrix[T], i, j int) *T {
 	if m.Transposed {
 		i, j = j, i
 	}
@@ -117,7 +118,7 @@ func checkGemm[T kiln.Float](t *testing.T, random *rand.Rand) {
 	m, n, k := size(), size(), size()
 	alpha, beta := []T{1, 1, -0.5, 0}[random.IntN(4)], []T{0, 1, 2}[random.IntN(3)]
 	a, b, c := randomMatrix[T](random, m, k), randomMatrix[T](random, k, n), randomMatrix[T](random, m, n)
-	want := c
+	want := new(*c)
 	want.Data = slices.Clone(c.Data)
 	for i := range m {
 		for j := range n {
@@ -154,7 +155,7 @@ func TestMatMulAllocatesNothing(t *testing.T) {
 		n++ // a shape that is new
 		kiln.MatMul(c[:n*n], a[:n*61], a[:61*n], n, n, 61)
 	}))
-	x, z := kiln.Matrix[float32]{Rows: 64, Cols: 64, Data: a}, kiln.Matrix[float32]{Rows: 64, Cols: 64, Data: c}
+	x, z := &kiln.Matrix[float32]{Rows: 64, Cols: 64, Data: a}, &kiln.Matrix[float32]{Rows: 64, Cols: 64, Data: c}
 	assert.Zero(t, testing.AllocsPerRun(5, func() { kiln.Gemm(2, x, x.T(), 0, z) }))
 }
 

@@ -81,7 +81,7 @@ func BenchmarkDenseMulOblong(b *testing.B) {
 }
 
 func BenchmarkMulVec(b *testing.B) {
-	for _, s := range [][2]int{{64, 64}, {91, 91}, {128, 128}, {256, 256}, {2048, 2048}, {4096, 3}, {3, 4096}, {1024, 8}, {8, 1024}, {1024, 32}, {32, 1024}} {
+	for _, s := range [][2]int{{16, 16}, {64, 64}, {65, 65}, {128, 128}, {256, 256}, {2048, 2048}, {4096, 3}, {3, 4096}, {1024, 8}, {8, 1024}, {1024, 32}, {32, 1024}} {
 		m, n := s[0], s[1]
 		a, at, x, y := randomDense(m, n), randomDense(n, m).T(), randomDense(1, n).RowView(0), mat.NewVecDense(m, nil)
 		compare(b, fmt.Sprintf("A/%dx%d", m, n), func() { y.MulVec(a, x) })

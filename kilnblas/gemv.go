@@ -10,7 +10,7 @@ import (
 )
 
 // smallGemv is the number of matrix elements below which gonum's Gemv is as fast.
-const smallGemv = 2048
+const smallGemv = 4096
 
 // The pools hold pointers to slices, for contiguous copies of vectors.
 var (

@@ -9,6 +9,7 @@ package kilnblas
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -58,9 +59,15 @@ func (impl Implementation) Sgemv(tA blas.Transpose, m, n int, alpha float32, a [
 }
 
 // runsNatively reports whether kernels can run here. If not, gonum's loops are the better ones.
-var runsNatively = sync.OnceValue(func() bool {
+func runsNatively() bool { return hasRunNatively.Load() || probe() }
+
+// hasRunNatively saves calling probe, which shows in the time of the smallest products.
+var hasRunNatively atomic.Bool
+
+var probe = sync.OnceValue(func() bool {
 	module, err := kiln.Compile("func.func @nothing() { return }", kiln.WithTarget(kiln.Native))
 	module.Close()
+	hasRunNatively.Store(err == nil)
 	return err == nil
 })
 
@@ -73,19 +80,21 @@ func gemm[T kiln.Float](tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda 
 	if !isTranspose(tA) || !isTranspose(tB) || min(m, n, k, lda, ldb, ldc) < 1 || !runsNatively() {
 		return false
 	}
-	rowsA, colsA, rowsB, colsB := m, k, k, n
-	if tA != blas.NoTrans {
-		rowsA, colsA = k, m
-	}
-	if tB != blas.NoTrans {
-		rowsB, colsB = n, k
-	}
-	err := kiln.Gemm(alpha,
-		kiln.Matrix[T]{Rows: rowsA, Cols: colsA, Stride: lda, Data: a, Transposed: tA != blas.NoTrans},
-		kiln.Matrix[T]{Rows: rowsB, Cols: colsB, Stride: ldb, Data: b, Transposed: tB != blas.NoTrans},
-		beta, kiln.Matrix[T]{Rows: m, Cols: n, Stride: ldc, Data: c})
+	var x, y, z kiln.Matrix[T]
+	describe(&x, tA, m, k, a, lda)
+	describe(&y, tB, k, n, b, ldb)
+	describe(&z, blas.NoTrans, m, n, c, ldc)
+	err := kiln.Gemm(alpha, &x, &y, beta, &z)
 	if err != nil && !errors.Is(err, kiln.ErrBadMatrix) {
 		panic(err) // such as running out of memory, which BLAS has no way to return
 	}
 	return err == nil
+}
+
+// describe makes m stand for a matrix that is rows×cols once t is applied.
+func describe[T kiln.Float](m *kiln.Matrix[T], t blas.Transpose, rows, cols int, data []T, stride int) {
+	if m.Transposed = t != blas.NoTrans; m.Transposed {
+		rows, cols = cols, rows
+	}
+	m.Rows, m.Cols, m.Stride, m.Data = rows, cols, stride, data
 }
