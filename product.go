@@ -37,7 +37,7 @@ const (
 	scaleB                             // b is, since it is the smaller
 	addToC                             // the sums start from beta·c, not from 0
 	reordered                          // the terms may be added in any order
-	oneThread                          // the work is too little to share
+	oneThread                          // the work is not to be shared
 )
 
 func formOf[T Float]() productForm { return doubles.when(unsafe.Sizeof(T(0)) == 8) }
@@ -114,8 +114,12 @@ func (s *productShape) isDots() bool {
 		(s.m <= skinnySize && s.form.has(transposeB) || s.n <= skinnySize && !s.form.has(transposeA))
 }
 
-// work returns the number of multiply-adds, as a float since it may overflow an int.
-func (s *productShape) work() float64 { return float64(s.m) * float64(s.n) * float64(s.k) }
+// work estimates the product's time, in multiply-adds. Reading an element of a
+// factor from memory takes as long as several. It is a float since it may overflow an int.
+func (s *productShape) work() float64 {
+	const read = 8
+	return float64(max(s.m, s.n)) * float64(s.k) * float64(max(min(s.m, s.n), read))
+}
 
 // A productFamily names one of the few kernels that serve many shapes.
 type productFamily struct {
@@ -124,18 +128,18 @@ type productFamily struct {
 }
 
 func (s *productShape) family() productFamily {
-	f, form, work := productFamily{m: Dynamic, n: Dynamic}, s.form, s.work()
+	f, form := productFamily{m: Dynamic, n: Dynamic}, s.form|oneThread.when(s.work() < sharedWork)
 	if s.isSkinny() {
-		// Reading the large factor takes as long as several multiply-adds for each element.
-		form, work = form|reordered.when(s.isDots()), 2*skinnySize*float64(max(s.m, s.n)*s.k)
 		if s.m <= skinnySize {
 			f.m = int16(s.m)
 		}
 		if s.n <= skinnySize {
 			f.n = int16(s.n)
 		}
+		// Threads that do not know the length of a row would cut it into pieces too short to stream.
+		form |= reordered.when(s.isDots()) | oneThread.when(!s.isDots())
 	}
-	f.form = uint32(form | oneThread.when(work < sharedWork))
+	f.form = uint32(form)
 	return f
 }
 

@@ -21,6 +21,9 @@ type productKernel struct {
 	brief     bool
 }
 
+// productWords is the size of the block: five words a matrix, two scalars and the workspace.
+const productWords = 3*5 + 2 + 1
+
 func compileProduct(shape productShape) (*productKernel, error) {
 	// The caller has checked the sizes.
 	options := []Option{WithTarget(Native), WithUnchecked(), WithSourceName("<product>")}
@@ -43,7 +46,7 @@ func compileProduct(shape productShape) (*productKernel, error) {
 		k.words[i] = entry.Args[i].Word
 		k.described = k.described || k.native.params[i].variable
 	}
-	k.brief = k.native.runsBriefly && entry.Words <= maxBriefWords
+	k.brief = k.native.runsBriefly && entry.Words <= productWords
 	return k, nil
 }
 
@@ -51,7 +54,7 @@ func (k *productKernel) run(p *product) error {
 	if !k.brief {
 		return k.runLong(p)
 	}
-	var words [maxBriefWords]uint64
+	var words [productWords]uint64
 	k.bind(words[:], p)
 	status := k.native.code.RunBriefUnclosed(k.native.address, &words[0])
 	runtime.KeepAlive(p)
