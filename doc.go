@@ -1,7 +1,11 @@
 // Package kiln compiles tensor programs to native code inside a Go process,
 // without cgo, and calls them on Go slices.
 //
-// A [Graph] describes a program in Go:
+// For a matrix product, [MatMul] is all it takes:
+//
+//	err := kiln.MatMul(c, a, b, m, n, k)
+//
+// A [Graph] describes a whole program in Go:
 //
 //	g := kiln.NewGraph()
 //	x := g.Input(kiln.F32, kiln.Dynamic, 384)
