@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -36,9 +37,14 @@ func (m *model) packs(o *Operand, vector int) bool {
 	case !o.contiguous(vector):
 		return m.reuse(o) > 1
 	case m.footprint(o) > float64(m.target.L2)/2:
-		return m.reuse(o) > streams+2
+		return m.reuse(o) > streams+2 || m.reuse(o) > streams && m.sharesSets(o, last)
 	}
 	return (large || o.Bytes < 4) && m.reuse(o) >= packReuse
+}
+
+// sharesSets reports whether the steps of a loop may all fall into one set of the L1 cache, as on x86 those do that are whole pages apart.
+func (m *model) sharesSets(o *Operand, loop int) bool {
+	return m.target.Arch == machine.AMD64 && (o.Strides[loop] == ir.Dynamic || o.Strides[loop]*int64(o.Bytes)%4096 == 0)
 }
 
 func (m *model) packingCycles(o *Operand, vector int) float64 {
@@ -85,7 +91,7 @@ func (m *model) chooseBlocks(shape tileShape) {
 	case m.packs(panel, shape.vector):
 		m.blockPanel(panel, shape)
 	case m.footprint(panel) > float64(m.target.L2)/2:
-		m.blockStream(panel)
+		m.blockStream(panel, shape)
 	}
 	m.blockOtherPacks(panel, shape)
 }
@@ -153,7 +159,7 @@ func (m *model) blockDepth(most int64, why string) int64 {
 // blockStream handles a large operand that is read too seldom to pack. Walking
 // down its columns would touch a page for each cache line, so the nest takes a
 // few rows at a time, from end to end, and adds them to the output.
-func (m *model) blockStream(panel *Operand) {
+func (m *model) blockStream(panel *Operand, shape tileShape) {
 	first := m.numParallel()
 	if stride := panel.Strides[first]; first != len(m.Loops)-1 || stride != ir.Dynamic && stride <= 2*m.Tile[m.Vector] {
 		return
@@ -164,7 +170,17 @@ func (m *model) blockStream(panel *Operand) {
 		}
 	}
 	m.block(m.Vector, int64(float64(m.target.L2)/2/m.reuse(panel))/int64(m.LaneBytes), "so that the output stays in the L2 cache")
-	m.block(first, streams, "so that each row of the large operand is streamed once")
+	// Rows that share one set of the L1 cache cannot wait there for a second tile, which must come back for them to L2.
+	if m.reuse(panel) <= float64(shape.rows) || m.sharesSets(panel, first) {
+		m.block(first, streams, "so that each row of the large operand is streamed from end to end")
+		return
+	}
+	m.block(first, 4*streams, "so that the large operand is streamed once, and the output not too often")
+	for i := range m.Operands {
+		if &m.Operands[i] == panel {
+			m.Prefetch = append(m.Prefetch, Prefetch{i, m.Vector, max(2*shape.width, 256/int64(panel.Bytes))})
+		}
+	}
 	// The tiles that share a piece of the stream follow one another.
 	if n := len(m.Order); n >= 2 && !panel.moves(m.Order[n-2]) {
 		m.Order[n-2], m.Order[n-1] = m.Order[n-1], m.Order[n-2]

@@ -119,7 +119,10 @@ func (m *model) newCosting(vector, row int) costing {
 		large := !o.Outer && m.footprint(o) > float64(m.target.L1)
 		a.distant = large && a.alongVector
 		if large && a.alongRows && !o.contiguous(row) && !m.packs(o, vector) {
-			c.mostRows = min(c.mostRows, m.mostStreams(ir.MulDynamic(o.Strides[row], int64(o.Bytes))))
+			// Each row is a stream of its own. If they share a set, they must leave ways for the other operands.
+			if c.mostRows = min(c.mostRows, streams); m.sharesSets(o, row) {
+				c.mostRows = streams - 2
+			}
 		}
 		switch {
 		case o.Transient:
@@ -154,15 +157,6 @@ func (m *model) remainingWork(vector int) int {
 		}
 	}
 	return max(work, 1)
-}
-
-// mostStreams returns how many rows of a large operand, so many bytes apart, a tile can walk along.
-// On x86, rows a whole number of pages apart share one set of the L1 cache, and must leave ways for the other operands.
-func (m *model) mostStreams(stride int64) int64 {
-	if m.target.Arch == machine.AMD64 && (stride == ir.Dynamic || stride%4096 == 0) {
-		return streams - 2
-	}
-	return streams
 }
 
 func (m *model) transposeCost() float64 {
