@@ -51,7 +51,7 @@ func randomProgram(random *rand.Rand) *asm.Program {
 // flow returns a function's instructions without padding, each jump naming its
 // target by its place in that list, so that the sizes of jumps do not matter.
 func flow(t *testing.T, code []byte) (texts []string) {
-	list, err := Disassemble(code)
+	list, err := disassemble(code)
 	require.NoError(t, err)
 	places := map[string]int{}
 	for _, in := range list {
