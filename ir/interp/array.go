@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/kiln/kiln/internal/bounds"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -192,28 +193,13 @@ func Indices(shape []int64) iter.Seq[[]int64] {
 func (a *Array) Slice(offsets, sizes, strides []int64) *Array {
 	view := &Array{a.Elem, sizes, make([]int64, len(sizes)), a.Offset, a.Buffer}
 	for d, size := range sizes {
-		if !sliceFits(offsets[d], size, strides[d], a.Shape[d]) {
+		if !bounds.SliceFits(offsets[d], size, strides[d], a.Shape[d]) {
 			Failf("is out of bounds: offset %d, size %d and stride %d in dimension %d of size %d", offsets[d], size, strides[d], d, a.Shape[d])
 		}
 		view.Offset += offsets[d] * a.Strides[d]
 		view.Strides[d] = strides[d] * a.Strides[d]
 	}
 	return view
-}
-
-// sliceFits divides where multiplying could overflow.
-func sliceFits(offset, size, stride, extent int64) bool {
-	switch {
-	case size <= 0:
-		return size == 0
-	case offset < 0 || offset >= extent:
-		return false
-	case stride > 0:
-		return size-1 <= (extent-1-offset)/stride
-	case stride < 0:
-		return size-1 <= -(offset / stride)
-	}
-	return true
 }
 
 // Reshape returns the dense array a with another shape, in the same buffer.

@@ -5,6 +5,7 @@ package shapes
 import (
 	"slices"
 
+	"github.com/kiln/kiln/internal/bounds"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -137,26 +138,11 @@ func (s Slice) OutOfBounds(shape []int64) int {
 		if offset > extent || offset == extent && size != 0 {
 			return i
 		}
-		if size != ir.Dynamic && stride != ir.Dynamic && !Fits(offset, size, stride, extent) {
+		if size != ir.Dynamic && stride != ir.Dynamic && !bounds.SliceFits(offset, size, stride, extent) {
 			return i
 		}
 	}
 	return -1
-}
-
-// Fits reports whether size elements, stride apart from offset on, all lie in [0, extent).
-func Fits(offset, size, stride, extent int64) bool {
-	switch {
-	case size <= 0:
-		return size == 0
-	case offset < 0 || offset >= extent:
-		return false
-	case stride > 0:
-		return size-1 <= (extent-1-offset)/stride
-	case stride < 0:
-		return size-1 <= -(offset / stride)
-	}
-	return true
 }
 
 // VerifyLists checks that each list of an op's slice has the wanted length, and an operand for each dynamic entry.
