@@ -1,4 +1,5 @@
-// Package frontend turns what a user wrote into IR.
+// Package frontend parses MLIR text into IR. The folder graph makes IR
+// from programs that are built by calls in Go.
 package frontend
 
 import (

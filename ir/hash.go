@@ -84,11 +84,11 @@ func (m *Mapping) Matches(a, b *Op) bool {
 		return false
 	}
 	m.SetAll(a.results, b.results)
-	return slices.EqualFunc(a.regions, b.regions, m.RegionsMatch)
+	return slices.EqualFunc(a.regions, b.regions, m.regionsMatch)
 }
 
-// RegionsMatch is [Mapping.Matches] for regions.
-func (m *Mapping) RegionsMatch(a, b *Region) bool {
+// regionsMatch is [Mapping.Matches] for regions.
+func (m *Mapping) regionsMatch(a, b *Region) bool {
 	pair := func(x, y *Block) bool {
 		if !sameTypes(x.args, y.args) {
 			return false

@@ -9,8 +9,8 @@ const (
 	MaxVectorElements = 1 << 16 // elements of a vector
 )
 
-// Passes may make MaxGrowthBase ops, and MaxGrowthFactor more for each op that they start from.
+// Passes may make maxGrowthBase ops, and maxGrowthFactor more for each op that they start from.
 const (
-	MaxGrowthBase   = 1 << 19
-	MaxGrowthFactor = 1 << 12
+	maxGrowthBase   = 1 << 19
+	maxGrowthFactor = 1 << 12
 )

@@ -80,7 +80,7 @@ type PassManager struct {
 func (m PassManager) Run(module *Op, steps ...Step) error {
 	c := module.ctx
 	defer func(outer int32) { c.maxOps = outer }(c.maxOps)
-	c.maxOps = int32(min(MaxGrowthBase+MaxGrowthFactor*int64(c.numOps), math.MaxInt32))
+	c.maxOps = int32(min(maxGrowthBase+maxGrowthFactor*int64(c.numOps), math.MaxInt32))
 	for _, step := range steps {
 		start := time.Now()
 		if err := step.run(module); err != nil {

@@ -92,15 +92,6 @@ func (v *Value) ReplaceUses(with *Value) {
 	}
 }
 
-// ReplaceUsesIf replaces the uses that satisfy the condition.
-func (v *Value) ReplaceUsesIf(with *Value, condition func(*Use) bool) {
-	for use := range v.Uses() {
-		if condition(use) {
-			use.Set(with)
-		}
-	}
-}
-
 // Op returns the op that has the operand.
 func (u *Use) Op() *Op { return u.op }
 

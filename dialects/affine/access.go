@@ -48,7 +48,7 @@ func access(name, summary, plain string, effect ir.Effect) ir.OpDef {
 			_, inputs := Accessed(op)
 			return b.Create(ir.State{
 				Def:      op.Context().Registry.Op(plain),
-				Operands: slices.Concat(op.Operands()[:len(op.Operands())-len(inputs)], Values(b, Expand(b, MapOf(op), inputs))),
+				Operands: slices.Concat(op.Operands()[:len(op.Operands())-len(inputs)], Values(b, expandMap(b, MapOf(op), inputs))),
 				Types:    ir.TypesOf(op.Results()),
 				Attrs:    op.Attrs().With(mapAttr, nil),
 			}).Results(), true
@@ -158,7 +158,7 @@ func verifyAccess(op *ir.Op) error {
 
 func canonicalizeAccess(_ *ir.Builder, op *ir.Op) bool {
 	_, old := Accessed(op)
-	m, inputs := compose(MapOf(op), Sizes(old), op.Def)
+	m, inputs := compose(MapOf(op), sizesOf(old), op.Def)
 	if m.Equal(MapOf(op)) && slices.Equal(inputs, old) {
 		return false
 	}

@@ -81,8 +81,8 @@ func Values(b *ir.Builder, sizes []ir.Size) []*ir.Value {
 	return values
 }
 
-// Sizes is [ir.SizeOf] for each value.
-func Sizes(values []*ir.Value) []ir.Size {
+// sizesOf is [ir.SizeOf] for each value.
+func sizesOf(values []*ir.Value) []ir.Size {
 	sizes := make([]ir.Size, len(values))
 	for i, v := range values {
 		sizes[i] = ir.SizeOf(v)
@@ -167,7 +167,7 @@ func verifyMapOp(op *ir.Op) error {
 }
 
 func canonicalizeMapOp(b *ir.Builder, op *ir.Op) bool {
-	m, operands := compose(MapOf(op), Sizes(op.Operands()), op.Def)
+	m, operands := compose(MapOf(op), sizesOf(op.Operands()), op.Def)
 	needed := len(m.Results) > 1 || op.Def == Apply && m.Results[0].Left != nil
 	if needed && m.Equal(MapOf(op)) && slices.Equal(operands, op.Operands()) {
 		return false

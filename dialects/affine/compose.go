@@ -78,7 +78,7 @@ func (c *composer) leaf(s ir.Size, symbolic, deep bool) *ir.AffineExpr {
 		return ir.ConstExpr(s.Const)
 	}
 	if inner := s.Value.DefinedBy(Apply); deep && inner != nil && nodes(MapOf(inner).Results[0]) <= composeLimit {
-		return c.substitute(MapOf(inner).Results[0], MapOf(inner).Dims, Sizes(inner.Operands()), symbolic, false)
+		return c.substitute(MapOf(inner).Results[0], MapOf(inner).Dims, sizesOf(inner.Operands()), symbolic, false)
 	}
 	i := slices.Index(c.values, s.Value)
 	if i < 0 {

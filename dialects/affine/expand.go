@@ -22,7 +22,7 @@ func (bound Bound) expand(b *ir.Builder) ir.Size {
 	if bound.Greatest {
 		pick = arith.Max
 	}
-	results := Expand(b, bound.Map, bound.Inputs)
+	results := expandMap(b, bound.Map, bound.Inputs)
 	for _, next := range results[1:] {
 		results[0] = pick(b, results[0], next)
 	}
@@ -41,15 +41,15 @@ func (bound Bound) simplified() (Bound, bool) {
 	if bound.Greatest {
 		def = Max
 	}
-	m, inputs := compose(bound.Map, Sizes(bound.Inputs), def)
+	m, inputs := compose(bound.Map, sizesOf(bound.Inputs), def)
 	if m.Dims == 1 && m.IsIdentity() && inputs[0].Block().Parent().Has(ir.Isolated) {
 		m = symbolMap // a value from a function's top level is a symbol, and as one has a short spelling
 	}
 	return Bound{m, inputs, bound.Greatest}, !m.Equal(bound.Map) || !slices.Equal(inputs, bound.Inputs)
 }
 
-// Expand computes the results of a map with arith ops.
-func Expand(b *ir.Builder, m *ir.AffineMap, inputs []*ir.Value) []ir.Size {
+// expandMap computes the results of a map with arith ops.
+func expandMap(b *ir.Builder, m *ir.AffineMap, inputs []*ir.Value) []ir.Size {
 	results := make([]ir.Size, len(m.Results))
 	for i, e := range m.Results {
 		results[i] = expand(b, e, m.Dims, inputs)

@@ -61,7 +61,7 @@ func verifyIf(op *ir.Op) error {
 
 func canonicalizeIf(b *ir.Builder, op *ir.Op) bool {
 	set := ConditionOf(op)
-	m, inputs := compose(set.Exprs, Sizes(op.Operands()), If)
+	m, inputs := compose(set.Exprs, sizesOf(op.Operands()), If)
 	decided := true
 	for i, e := range m.Results {
 		if e.Kind == ir.AffineConst && !satisfies(e.Value, set.IsEquality[i]) {
@@ -83,7 +83,7 @@ func canonicalizeIf(b *ir.Builder, op *ir.Op) bool {
 func lowerIf(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	set := ConditionOf(op)
 	var all *ir.Value
-	for i, value := range Expand(b, set.Exprs, op.Operands()) {
+	for i, value := range expandMap(b, set.Exprs, op.Operands()) {
 		predicate := arith.SGE
 		if set.IsEquality[i] {
 			predicate = arith.EQ

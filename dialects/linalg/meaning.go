@@ -77,7 +77,7 @@ func (s Structured) cursors(operands []interp.Value) (sizes []int64, cursors []c
 				interp.Failf("has mismatched shapes: dimension %d of operand %d has size %d, but its loop has %d", d, i, c.array.Shape[d], sizes[loop])
 			}
 			factors, _, linear := e.Linear(len(sizes))
-			low, high, known := SubscriptRange(e, sizes)
+			low, high, known := subscriptRange(e, sizes)
 			if c.stepping = c.stepping && linear && known && low >= 0 && high < c.array.Shape[d]; c.stepping {
 				c.step += factors[len(sizes)-1] * c.array.Strides[d]
 			}

@@ -84,7 +84,7 @@ func forwardCopy(b *ir.Builder, s Structured) bool {
 		s.Op.Erase()
 	case same && input.Type().IsTensor():
 		s.Op.ReplaceWith(tensor.Cast(b, input, output.Type()))
-	case constant == nil || !constant.HasData() || input.Type().Elem().Bits() > 64 || !s.Maps[i].IsPermutation() || !s.OnTensors() || !output.Type().IsStatic():
+	case constant == nil || !constant.HasData() || input.Type().Elem().Bits() > 64 || !s.Maps[i].IsPermutation() || !s.onTensors() || !output.Type().IsStatic():
 		return false
 	case constant.IsSplat() || input.OnlyUse() != nil:
 		dims, _ := s.OutputMap(0).Compose(s.Maps[i].Inverse()).Projection()
@@ -111,7 +111,7 @@ func dropOperands(b *ir.Builder, s Structured) bool {
 			dropped[i] = true
 		}
 	}
-	if dropped == nil || s.OnTensors() && !slices.Contains(dropped[len(s.Inputs):], false) {
+	if dropped == nil || s.onTensors() && !slices.Contains(dropped[len(s.Inputs):], false) {
 		return false
 	}
 	n, yield := len(s.Inputs), s.Body.Last()
@@ -144,7 +144,7 @@ func (s Structured) isUnused(i int) bool {
 	if output < 0 {
 		return !arg.IsUsed()
 	}
-	if !s.OnTensors() || s.Op.Result(output).IsUsed() {
+	if !s.onTensors() || s.Op.Result(output).IsUsed() {
 		return false
 	}
 	for arg.IsUsed() {

@@ -40,7 +40,7 @@ func lowerSoftmax(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	input, output, dim := op.Operand(0), op.Operand(1), op.IntAttr("dimension")
 	t := input.Type()
 	whole, reduced := ir.IdentityMap(t.Rank()), mapWithout(t.Rank(), []int64{dim})
-	sizes := slices.Delete(DimSizes(b, input), int(dim), int(dim)+1)
+	sizes := slices.Delete(dimSizes(b, input), int(dim), int(dim)+1)
 	apply := func(nest Nest, inputs []*ir.Value, output *ir.Value, body func(b *ir.Builder, args []*ir.Value) *ir.Value) *ir.Value {
 		return updated(BuildGeneric(b, inputs, []*ir.Value{output}, nest, func(b *ir.Builder, args []*ir.Value) []*ir.Value {
 			return []*ir.Value{body(b, args)}

@@ -56,8 +56,8 @@ func (s Structured) OutputArg(i int) *ir.Value { return s.Body.Arg(len(s.Inputs)
 // Yielded returns the new element of each output.
 func (s Structured) Yielded() []*ir.Value { return s.Body.Last().Operands() }
 
-// OnTensors reports whether the op returns its outputs, and touches no memref operand.
-func (s Structured) OnTensors() bool {
+// onTensors reports whether the op returns its outputs, and touches no memref operand.
+func (s Structured) onTensors() bool {
 	return len(s.Op.Results()) > 0 && !slices.ContainsFunc(s.Op.Operands(), func(v *ir.Value) bool { return v.Type().IsMemRef() })
 }
 
@@ -179,8 +179,8 @@ func DimSize(b *ir.Builder, v *ir.Value, dim int) ir.Size {
 	return tensor.Dim(b, v, dim)
 }
 
-// DimSizes returns all the sizes of a ranked tensor or memref.
-func DimSizes(b *ir.Builder, v *ir.Value) []ir.Size {
+// dimSizes returns all the sizes of a ranked tensor or memref.
+func dimSizes(b *ir.Builder, v *ir.Value) []ir.Size {
 	sizes := make([]ir.Size, v.Type().Rank())
 	for dim := range sizes {
 		sizes[dim] = DimSize(b, v, dim)
@@ -191,7 +191,7 @@ func DimSizes(b *ir.Builder, v *ir.Value) []ir.Size {
 // destinationShape is the ResultShape of an op whose results have the shapes of its outputs.
 func destinationShape(b *ir.Builder, op *ir.Op, result int) []ir.Size {
 	first, _ := op.Destinations()
-	return DimSizes(b, op.Operand(first+result))
+	return dimSizes(b, op.Operand(first+result))
 }
 
 // elementType returns what the body sees of an operand of type t.

@@ -20,7 +20,7 @@ func verifyResults(s Structured) error {
 	if err := verifyDestinations(s.Op, s.Outputs); err != nil {
 		return err
 	}
-	if !s.OnMemRefs() && !s.OnTensors() {
+	if !s.OnMemRefs() && !s.onTensors() {
 		return s.Op.Errorf("mixes tensors and memrefs; its operands must be all one or all the other")
 	}
 	return nil
@@ -108,7 +108,7 @@ func verifySizes(op *ir.Op, nest Nest, operands []*ir.Value) error {
 				return op.Errorf("dimension %d of operand %d has size %d, but must match dimension %d of operand %d, which has size %d",
 					d, i, size, dim, operand, sizes[loop])
 			}
-			low, high, known := SubscriptRange(e, sizes)
+			low, high, known := subscriptRange(e, sizes)
 			if runs && known && (low < 0 || size != ir.Dynamic && high >= size) {
 				return op.Errorf("subscript %s of operand %d runs from %d to %d, which leaves dimension %d of %s", e, i, low, high, d, operands[i].Type())
 			}
@@ -127,23 +127,23 @@ func (n Nest) Fits(at *ir.Op, operands []*ir.Value) bool {
 	return verifySizes(at, n, operands) == nil
 }
 
-// SubscriptRange returns the least and the greatest value that a subscript takes in loops
+// subscriptRange returns the least and the greatest value that a subscript takes in loops
 // of the given positive sizes. They are unknown if it depends on a dynamic size, or if
 // they cannot be told exactly.
-func SubscriptRange(e *ir.AffineExpr, sizes []int64) (low, high int64, known bool) {
+func subscriptRange(e *ir.AffineExpr, sizes []int64) (low, high int64, known bool) {
 	switch e.Kind {
 	case ir.AffineConst:
 		return e.Value, e.Value, true
 	case ir.AffineDim:
 		return 0, sizes[e.Value] - 1, sizes[e.Value] > 0
 	}
-	low, high, known = SubscriptRange(e.Left, sizes)
+	low, high, known = subscriptRange(e.Left, sizes)
 	if e.Kind == ir.AffineAdd {
 		// Terms that share a loop do not reach their extremes together.
 		for loop := range sizes {
 			known = known && !(e.Left.Uses(ir.AffineDim, loop) && e.Right.Uses(ir.AffineDim, loop))
 		}
-		rightLow, rightHigh, rightKnown := SubscriptRange(e.Right, sizes)
+		rightLow, rightHigh, rightKnown := subscriptRange(e.Right, sizes)
 		return low + rightLow, high + rightHigh, known && rightKnown
 	}
 	if c := e.Right.Value; e.Kind == ir.AffineMod {

@@ -53,8 +53,8 @@ func verifyConstant(op *ir.Op) error {
 	return nil
 }
 
-// ConstantAttr creates a constant of type t from an attribute of that type.
-func ConstantAttr(b *ir.Builder, t *ir.Type, value ir.Attr) *ir.Value {
+// constantFromAttr creates a constant of type t from an attribute of that type.
+func constantFromAttr(b *ir.Builder, t *ir.Type, value ir.Attr) *ir.Value {
 	return b.Create(ir.State{Def: defs[Constant], Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{{Name: "value", Value: value}}}).Result(0)
 }
 
@@ -82,13 +82,13 @@ func ConstantLanes(b *ir.Builder, t *ir.Type, lanes []uint64) *ir.Value {
 				on |= 1 << i
 			}
 		}
-		return ConstantAttr(b, t, ir.Int(ir.I32, on))
+		return constantFromAttr(b, t, ir.Int(ir.I32, on))
 	case t.IsVector():
-		return ConstantAttr(b, t, ir.DenseFromBits(t, lanes))
+		return constantFromAttr(b, t, ir.DenseFromBits(t, lanes))
 	case s.Float:
-		return ConstantAttr(b, t, ir.FloatAttr{Type: t, Bits: lanes[0] & laneMask(s.Bits)})
+		return constantFromAttr(b, t, ir.FloatAttr{Type: t, Bits: lanes[0] & laneMask(s.Bits)})
 	}
-	return ConstantAttr(b, t, ir.Int(t, int64(lanes[0])))
+	return constantFromAttr(b, t, ir.Int(t, int64(lanes[0])))
 }
 
 func laneMask(bits int) uint64 { return ^uint64(0) >> (64 - bits) }

@@ -57,4 +57,6 @@
 // such as and-not, fused negation or scaled indices. In particular
 // select(cmpf ogt a, b), a, b and its olt twin are the cheapest maximum and
 // minimum, and maximumf or minimumf with a constant operand cost about as little.
+//
+// The package is a part of the compiler, not an API: it changes without notice.
 package machine

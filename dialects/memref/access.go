@@ -15,7 +15,7 @@ func defineAccesses() {
 		Results:  []ir.Port{element},
 		Attrs:    hints,
 		Format:   "$memref `[` $indices `]` attr-dict `:` type($memref)",
-		Verify:   verifyIndices, Fold: foldLoad, Canonicalize: BypassCasts,
+		Verify:   verifyIndices, Fold: foldLoad, Canonicalize: bypassCasts,
 	})
 	StoreOp = Dialect.Op(ir.OpDef{
 		Name: "memref.store", Summary: "Writes one element.",
@@ -24,7 +24,7 @@ func defineAccesses() {
 		Format:   "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)",
 		Verify:   verifyIndices,
 		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
-			return !op.Operand(0).Type().IsMemRef() && BypassCasts(b, op)
+			return !op.Operand(0).Type().IsMemRef() && bypassCasts(b, op)
 		},
 	})
 	CopyOp = Dialect.Op(ir.OpDef{
@@ -42,7 +42,7 @@ func defineAccesses() {
 			{Name: "localityHint", Is: ir.KeywordKind(ir.I32, "0", "1", "2", "3")},
 			{Name: "isDataCache", Is: ir.BoolKind},
 		},
-		Parse: parsePrefetch, Print: printPrefetch, Verify: verifyIndices, Canonicalize: BypassCasts,
+		Parse: parsePrefetch, Print: printPrefetch, Verify: verifyIndices, Canonicalize: bypassCasts,
 	})
 }
 
@@ -89,7 +89,7 @@ func simplifyCopy(b *ir.Builder, op *ir.Op) bool {
 		op.Erase()
 		return true
 	}
-	return canBeAlike(Uncast(from).Type(), Uncast(to).Type()) && BypassCasts(b, op)
+	return canBeAlike(Uncast(from).Type(), Uncast(to).Type()) && bypassCasts(b, op)
 }
 
 func parsePrefetch(p ir.Parser, s *ir.State) {

@@ -25,7 +25,7 @@ func defineAllocations() {
 		Name: "memref.dealloc", Summary: "Frees a buffer that alloc gave.",
 		Operands:     []ir.Port{{Name: "memref", Is: ir.AnyMemRef, Effect: ir.Free}},
 		Format:       "$memref attr-dict `:` type($memref)",
-		Canonicalize: BypassCasts,
+		Canonicalize: bypassCasts,
 	})
 	flat := ir.Constraint{What: "a dense memref of rank 1", Holds: func(t *ir.Type) bool {
 		return t.IsMemRef() && t.Rank() == 1 && t.Layout() == nil

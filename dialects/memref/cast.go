@@ -110,8 +110,8 @@ func Uncast(v *ir.Value) *ir.Value {
 	return v
 }
 
-// BypassCasts is the pattern that applies [Uncast] to the operands of an op that takes memrefs of any type.
-func BypassCasts(_ *ir.Builder, op *ir.Op) (changed bool) {
+// bypassCasts is the pattern that applies [Uncast] to the operands of an op that takes memrefs of any type.
+func bypassCasts(_ *ir.Builder, op *ir.Op) (changed bool) {
 	for i, v := range op.Operands() {
 		if source := Uncast(v); source != v {
 			op.SetOperand(i, source)
@@ -130,7 +130,7 @@ func foldCast(op *ir.Op) ir.Folded {
 }
 
 func mergeCasts(b *ir.Builder, op *ir.Op) bool {
-	return CanCast(Uncast(op.Operand(0)).Type(), op.Result(0).Type()) && BypassCasts(b, op)
+	return CanCast(Uncast(op.Operand(0)).Type(), op.Result(0).Type()) && bypassCasts(b, op)
 }
 
 // Cast returns v as type t.

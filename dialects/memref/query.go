@@ -24,7 +24,7 @@ func defineQueries() {
 		},
 		Fold: foldDim, Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
 			t := Uncast(op.Operand(0)).Type()
-			return t.Rank() > 0 && BypassCasts(b, op)
+			return t.Rank() > 0 && bypassCasts(b, op)
 		},
 	})
 	RankOp = Dialect.Op(ir.OpDef{

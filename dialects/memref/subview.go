@@ -159,9 +159,3 @@ func SubViewWithout(b *ir.Builder, source *ir.Value, s Slice, dropped Dims) *ir.
 	}
 	return subView(b, source, s, dropped)
 }
-
-// ReducedSubView is [SubView] without as many dimensions of size 1 as it takes to have the given shape.
-func ReducedSubView(b *ir.Builder, source *ir.Value, s Slice, shape []int64) *ir.Value {
-	dropped, _ := shapes.Dropped(s.Shape(), shape)
-	return SubViewWithout(b, source, s, dropped)
-}

@@ -8,8 +8,8 @@ type Assignments struct {
 	args, inits []ir.Name
 }
 
-// ParseAssignments reads a list of assignments.
-func ParseAssignments(p ir.Parser) Assignments {
+// parseAssignments reads a list of assignments.
+func parseAssignments(p ir.Parser) Assignments {
 	list := Assignments{loc: p.Loc()}
 	p.List("(", ")", func() {
 		list.args = append(list.args, p.Operand())
@@ -35,7 +35,7 @@ func (list Assignments) Resolve(p ir.Parser, types []*ir.Type) (args []ir.Argume
 func ParseCarried(p ir.Parser, s *ir.State, keyword string) (args []ir.Argument, inits []*ir.Value) {
 	var list Assignments
 	if p.Accept(keyword) {
-		list = ParseAssignments(p)
+		list = parseAssignments(p)
 	} else {
 		list.loc = p.Loc()
 	}

@@ -55,7 +55,7 @@ func defineWhile() {
 func parseWhile(p ir.Parser, s *ir.State) {
 	list := Assignments{loc: p.Loc()}
 	if p.At("(") {
-		list = ParseAssignments(p)
+		list = parseAssignments(p)
 	}
 	p.Expect(":")
 	loc, t := p.Loc(), p.Type()

@@ -53,7 +53,7 @@ var maskable = ir.NewInterface[func(op *ir.Op) *ir.Type]()
 
 // maskLike returns the maskable implementation of an op that takes a mask in the shape of a value.
 func maskLike(value func(*ir.Op, int) *ir.Value) []ir.Implementation {
-	return []ir.Implementation{maskable.By(func(op *ir.Op) *ir.Type { return MaskType(value(op, 0).Type()) })}
+	return []ir.Implementation{maskable.By(func(op *ir.Op) *ir.Type { return maskTypeFor(value(op, 0).Type()) })}
 }
 
 // BuildCreateMask returns the mask of rank 1 whose first count lanes are set. Count may be negative or exceed lanes.
@@ -132,7 +132,7 @@ func verifyMask(op *ir.Op) error {
 		return op.Errorf("returns (%s), but its body yields (%s)", ir.TypeList(want), ir.TypeList(got))
 	}
 	if passThru := op.Group(1); len(passThru) > 0 && (len(op.Results()) != 1 || passThru[0].Type() != op.Result(0).Type() ||
-		MaskType(passThru[0].Type()) != op.Operand(0).Type()) {
+		maskTypeFor(passThru[0].Type()) != op.Operand(0).Type()) {
 		return op.Errorf("has a pass-through value, which must have the type of its only result and the shape of its mask")
 	}
 	if masked == yield {

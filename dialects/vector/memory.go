@@ -19,7 +19,7 @@ var (
 	}}}
 )
 
-func maskPort(of string) ir.Port { return ir.Port{Name: "mask", Type: ir.Derived(of, MaskType)} }
+func maskPort(of string) ir.Port { return ir.Port{Name: "mask", Type: ir.Derived(of, maskTypeFor)} }
 
 // The ops that read and write memory.
 var (
@@ -161,7 +161,7 @@ func verifyMasked(op *ir.Op) error {
 
 func verifyScattered(op *ir.Op) error {
 	base, offsets, t := op.Operand(0), lastOperand(op, 2).Type(), lastOperand(op, 0).Type()
-	if MaskType(offsets) != MaskType(t) {
+	if maskTypeFor(offsets) != maskTypeFor(t) {
 		return op.Errorf("needs an offset for each lane of %s, but has %s", t, offsets)
 	}
 	if base.Type().IsTensor() && len(op.Results()) == 0 {

@@ -86,7 +86,7 @@ func maskDims(m *ir.AffineMap) (dims []int64) {
 
 func transferMaskType(vector *ir.Type, m *ir.AffineMap) *ir.Type {
 	if dims := maskDims(m); len(dims) > 0 {
-		return MaskType(keepDims(vector, dims))
+		return maskTypeFor(keepDims(vector, dims))
 	}
 	return ir.VectorType(ir.I1, 1)
 }

@@ -27,8 +27,8 @@ func indexPort(name string) ir.Port {
 	return ir.Port{Name: name, Type: ir.Fixed(ir.Index), Variadic: true}
 }
 
-// MaskType returns the type of a mask with a lane for each lane of the vector type t.
-func MaskType(t *ir.Type) *ir.Type { return t.WithElem(ir.I1) }
+// maskTypeFor returns the type of a mask with a lane for each lane of the vector type t.
+func maskTypeFor(t *ir.Type) *ir.Type { return t.WithElem(ir.I1) }
 
 // numLanes counts the lanes of a vector. A scalar has one.
 func numLanes(t *ir.Type) int { return int(t.NumElements()) }

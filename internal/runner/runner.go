@@ -77,15 +77,15 @@ func printFlops(text []byte, args Args) []byte {
 func AppendScalar(text []byte, t *ir.Type, bits uint64) []byte {
 	switch {
 	case t.IsFloat():
-		return AppendFloat(text, ir.FloatFromBits(t, bits))
+		return appendFloat(text, ir.FloatFromBits(t, bits))
 	case t == ir.Index || t.IsUnsigned():
 		return strconv.AppendUint(text, uint64(ir.WrapInt(t, int64(bits))), 10)
 	}
 	return strconv.AppendInt(text, ir.WrapInt(t, int64(bits)), 10)
 }
 
-// AppendFloat appends x as C's printf does for %g.
-func AppendFloat(text []byte, x float64) []byte {
+// appendFloat appends x as C's printf does for %g.
+func appendFloat(text []byte, x float64) []byte {
 	if math.Signbit(x) {
 		text = append(text, '-')
 	}

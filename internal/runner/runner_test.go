@@ -20,7 +20,7 @@ func TestFloatsPrintAsInC(t *testing.T) {
 		{0.9999999, "1"}, {-1e100, "-1e+100"}, {5e-324, "4.94066e-324"}, {math.Inf(-1), "-inf"}, {math.NaN(), "nan"},
 		{math.Copysign(math.NaN(), -1), "-nan"},
 	} {
-		assert.Equal(t, c.want, string(AppendFloat(nil, c.x)))
+		assert.Equal(t, c.want, string(appendFloat(nil, c.x)))
 	}
 }
 

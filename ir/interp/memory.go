@@ -58,8 +58,8 @@ func (in *Interpreter) Address(b *Buffer) uint64 {
 	return b.address
 }
 
-// BufferAt returns the buffer that a pointer points into, and the offset in it.
-func (in *Interpreter) BufferAt(address uint64) (b *Buffer, offset int64) {
+// bufferAt returns the buffer that a pointer points into, and the offset in it.
+func (in *Interpreter) bufferAt(address uint64) (b *Buffer, offset int64) {
 	number := address>>offsetBits - 1
 	if number >= uint64(len(in.buffers)) {
 		Failf("uses the address %#x, which is out of bounds of every buffer", address)
@@ -69,7 +69,7 @@ func (in *Interpreter) BufferAt(address uint64) (b *Buffer, offset int64) {
 
 // Memory returns the bytes that a pointer points to. It fails unless they lie within one live buffer.
 func (in *Interpreter) Memory(address uint64, size int64) []byte {
-	b, offset := in.BufferAt(address)
+	b, offset := in.bufferAt(address)
 	return b.Bytes(offset, size)
 }
 
@@ -90,7 +90,7 @@ func (in *Interpreter) FunctionValue(function *ir.Op) Value {
 
 // FunctionAt is the inverse of [Interpreter.FunctionValue].
 func (in *Interpreter) FunctionAt(v Value) *ir.Op {
-	b, _ := in.BufferAt(v.Bits)
+	b, _ := in.bufferAt(v.Bits)
 	if b.function == nil {
 		Failf("calls the address %#x, which is no function", v.Bits)
 	}

@@ -71,7 +71,7 @@ func free(f *Frame, _ *ir.Type, args []Value) []Value {
 	if args[0].Bits == 0 {
 		return nil
 	}
-	b, offset := f.BufferAt(args[0].Bits)
+	b, offset := f.bufferAt(args[0].Bits)
 	if offset != 0 {
 		Failf("frees a pointer that is not the start of an allocation")
 	}
