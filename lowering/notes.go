@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
@@ -163,7 +164,7 @@ func allocate(b *ir.Builder, t *ir.Type, sizes *ir.AffineMap, symbols []ir.Size)
 	var dynamic []*ir.Value
 	for d, size := range affine.BuildMap(b, sizes, symbols[:sizes.Symbols]...) {
 		if t.Dim(d) == ir.Dynamic {
-			dynamic = append(dynamic, affine.Value(b, size))
+			dynamic = append(dynamic, arith.ValueOf(b, size))
 		}
 	}
 	return bufferization.NewBuffer(b, t, dynamic...)

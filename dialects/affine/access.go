@@ -3,6 +3,7 @@ package affine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 )
@@ -48,7 +49,7 @@ func access(name, summary, plain string, effect ir.Effect) ir.OpDef {
 			_, inputs := Accessed(op)
 			return b.Create(ir.State{
 				Def:      op.Context().Registry.Op(plain),
-				Operands: slices.Concat(op.Operands()[:len(op.Operands())-len(inputs)], Values(b, expandMap(b, MapOf(op), inputs))),
+				Operands: slices.Concat(op.Operands()[:len(op.Operands())-len(inputs)], arith.ValuesOf(b, expandMap(b, MapOf(op), inputs))),
 				Types:    ir.TypesOf(op.Results()),
 				Attrs:    op.Attrs().With(mapAttr, nil),
 			}).Results(), true

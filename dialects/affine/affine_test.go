@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/internal/filetest"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
@@ -65,7 +66,7 @@ func TestBuildersAgreeWithGo(t *testing.T) {
 				values, sizes = append(values, operator.compute(values[i], values[j])), append(sizes, operator.build(b, sizes[i], sizes[j]))
 			}
 		}
-		body.Last().SetOperand(0, affine.Value(b, sizes[9]))
+		body.Last().SetOperand(0, arith.ValueOf(b, sizes[9]))
 		for _, passes := range []string{"", "canonicalize", "lower-affine"} {
 			function := filetest.Transform(t, module.String(), passes).Lookup("f")
 			results, err := new(interp.Interpreter).Call(context.Background(), function, interp.Int(values[0]), interp.Int(values[1]))

@@ -3,6 +3,7 @@ package affine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -64,22 +65,8 @@ func Greatest(b *ir.Builder, sizes ...ir.Size) ir.Size {
 	return BuildMax(b, ir.IdentityMap(len(sizes)), sizes...)
 }
 
-// Value returns s as a value, creating a constant if it is static.
-func Value(b *ir.Builder, s ir.Size) *ir.Value {
-	if s.IsStatic() {
-		return b.Constant(ir.Int(ir.Index, s.Const), ir.Index)
-	}
-	return s.Value
-}
-
-// Values is [Value] for each size.
-func Values(b *ir.Builder, sizes []ir.Size) []*ir.Value {
-	values := make([]*ir.Value, len(sizes))
-	for i, s := range sizes {
-		values[i] = Value(b, s)
-	}
-	return values
-}
+// Value is [arith.ValueOf].
+func Value(b *ir.Builder, s ir.Size) *ir.Value { return arith.ValueOf(b, s) }
 
 // sizesOf is [ir.SizeOf] for each value.
 func sizesOf(values []*ir.Value) []ir.Size {
@@ -150,7 +137,7 @@ func defineMapOp(name, summary string) *ir.OpDef {
 		Verify:       verifyMapOp,
 		Canonicalize: canonicalizeMapOp,
 		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
-			return []*ir.Value{Value(b, Bound{MapOf(op), op.Operands(), op.Def == Max}.expand(b))}, true
+			return []*ir.Value{arith.ValueOf(b, Bound{MapOf(op), op.Operands(), op.Def == Max}.expand(b))}, true
 		},
 		Implements: meaning(runMapOp),
 	})
@@ -172,6 +159,6 @@ func canonicalizeMapOp(b *ir.Builder, op *ir.Op) bool {
 	if needed && m.Equal(MapOf(op)) && slices.Equal(operands, op.Operands()) {
 		return false
 	}
-	op.ReplaceWith(Value(b, emit(b, op.Def, m, operands)))
+	op.ReplaceWith(arith.ValueOf(b, emit(b, op.Def, m, operands)))
 	return true
 }

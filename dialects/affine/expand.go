@@ -86,7 +86,9 @@ var minusOne = ir.ConstExpr(-1)
 // divide expands floordiv, ceildiv or mod. Those are defined only for a positive divisor, but
 // an affine op may be moved ahead of the check for that, so what it becomes must not trap.
 func divide(b *ir.Builder, kind ir.AffineKind, x, y ir.Size) ir.Size {
-	apply := func(def *ir.OpDef, x, y ir.Size) ir.Size { return ir.SizeOf(b.Value(def, Value(b, x), Value(b, y))) }
+	apply := func(def *ir.OpDef, x, y ir.Size) ir.Size {
+		return ir.SizeOf(b.Value(def, arith.ValueOf(b, x), arith.ValueOf(b, y)))
+	}
 	y = arith.Max(b, y, ir.StaticSize(1))
 	if y.IsStatic() && y.Const&(y.Const-1) == 0 {
 		mask := ir.StaticSize(y.Const - 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
@@ -202,7 +203,7 @@ func canonicalizeFor(b *ir.Builder, op *ir.Op) bool {
 	case upper <= lower:
 		op.ReplaceWith(inits...)
 	default:
-		op.ReplaceWith(b.Inline(op.Body(), append([]*ir.Value{Value(b, ir.StaticSize(lower))}, inits...)...)...)
+		op.ReplaceWith(b.Inline(op.Body(), append([]*ir.Value{arith.ValueOf(b, ir.StaticSize(lower))}, inits...)...)...)
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package affine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -126,7 +127,7 @@ func linearize(b *ir.Builder, op *ir.Op, apply operator) []*ir.Value {
 	for d, size := range Basis(op) {
 		position = apply(b, ir.AffineAdd, apply(b, ir.AffineMul, position, size), ir.SizeOf(op.Operand(d+1)))
 	}
-	return []*ir.Value{Value(b, position)}
+	return []*ir.Value{arith.ValueOf(b, position)}
 }
 
 func delinearize(b *ir.Builder, op *ir.Op, apply operator) []*ir.Value {
@@ -135,7 +136,7 @@ func delinearize(b *ir.Builder, op *ir.Op, apply operator) []*ir.Value {
 		point[d+1], rest = apply(b, ir.AffineMod, rest, size), apply(b, ir.AffineFloorDiv, rest, size)
 	}
 	point[0] = rest
-	return Values(b, point)
+	return arith.ValuesOf(b, point)
 }
 
 // expandStaticBasis turns an op whose sizes are constants into affine.apply ops, which compose and fold.

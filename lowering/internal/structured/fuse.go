@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/simplify"
@@ -235,7 +236,7 @@ func computeElement(consumer *operandList, producer linalg.Structured, point *ir
 				indices[d].Value = linalg.BuildIndex(b, d)
 			}
 		}
-		return affine.Value(b, affine.BuildApply(b, point.Results[loop], indices...))
+		return arith.ValueOf(b, affine.BuildApply(b, point.Results[loop], indices...))
 	})
 	return b.Inline(producer.Body, elements...)[0]
 }

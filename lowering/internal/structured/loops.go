@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
@@ -63,11 +64,11 @@ func buildIteration(b *ir.Builder, s linalg.Structured, point []ir.Size) {
 		if !operand.Type().IsMemRef() || !read && i < len(s.Inputs) {
 			continue
 		}
-		if subscripts[i] = affine.Values(b, affine.BuildMap(b, s.Maps[i], point...)); read {
+		if subscripts[i] = arith.ValuesOf(b, affine.BuildMap(b, s.Maps[i], point...)); read {
 			elements[i] = memref.Load(b, operand, subscripts[i]...)
 		}
 	}
-	replaceIndices(s, func(b *ir.Builder, loop int) *ir.Value { return affine.Value(b, point[loop]) })
+	replaceIndices(s, func(b *ir.Builder, loop int) *ir.Value { return arith.ValueOf(b, point[loop]) })
 	for i, element := range b.Inline(s.Body, elements...) {
 		memref.Store(b, element, s.Outputs[i], subscripts[len(s.Inputs)+i]...)
 	}

@@ -219,7 +219,7 @@ func (t tiler) readInBody(i int) {
 	if t.Inputs[i].Type().IsMemRef() {
 		read = memref.Load
 	}
-	t.Body.Arg(i).ReplaceUses(read(b, t.Inputs[i], affine.Values(b, affine.BuildMap(b, t.Maps[i], point...))...))
+	t.Body.Arg(i).ReplaceUses(read(b, t.Inputs[i], arith.ValuesOf(b, affine.BuildMap(b, t.Maps[i], point...))...))
 }
 
 // wholeIndex returns, within the body of a tile, the index in the whole loop.
@@ -231,7 +231,7 @@ func (t tiler) wholeIndex(b *ir.Builder, loop int) ir.Size {
 func (t tiler) shiftIndices() (found bool) {
 	replaceIndices(t.Structured, func(b *ir.Builder, loop int) *ir.Value {
 		found = true
-		return affine.Value(b, t.wholeIndex(b, loop))
+		return arith.ValueOf(b, t.wholeIndex(b, loop))
 	})
 	return found
 }
