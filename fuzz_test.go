@@ -101,10 +101,12 @@ func reprint(source string) (text string, err error) {
 	return module.String(), nil
 }
 
-// unlessRefusal drops an error that blames the input: one with a position, or about memory.
+// unlessRefusal drops an error that blames the input: one with a position, about memory, or from the linker.
 func unlessRefusal(err error) error {
 	var refusal *kiln.Error
-	if errors.As(err, &refusal) && !strings.Contains(refusal.Message, "internal fault") || errors.Is(err, kiln.ErrOutOfMemory) {
+	switch {
+	case errors.As(err, &refusal) && !strings.Contains(refusal.Message, "internal fault"),
+		errors.Is(err, kiln.ErrOutOfMemory), err != nil && strings.Contains(err.Error(), "which has no body"):
 		return nil
 	}
 	return err

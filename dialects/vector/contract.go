@@ -179,3 +179,6 @@ func verifyOuterProduct(op *ir.Op) error {
 	}
 	return verifyKind(op)
 }
+
+// NumProducts returns how many multiplications a [Contract] makes.
+func NumProducts(op *ir.Op) int64 { return contractMaskType(op).NumElements() }

@@ -95,7 +95,7 @@ func (p *plan) fits(n *nest) bool {
 	loops, operands := len(n.sizes), len(n.stages[n.core].operands)
 	below := func(i, limit int) bool { return i >= 0 && i < limit }
 	ok := len(p.Tile) == loops && len(p.tails) == loops && below(p.Vector+1, loops+1) && below(p.Unroll, schedule.MaxUnroll+1) &&
-		below(int(p.lanes)-1, 64) && below(int(p.group)-1, 4) && len(p.Order) == n.parallel() && (p.Threads <= 1 || len(p.Blocks) > 0)
+		below(int(p.lanes)-1, 64) && below(int(p.group), 5) && len(p.Order) == n.parallel() && (p.Threads <= 1 || len(p.Blocks) > 0)
 	for i, loop := range p.Order {
 		ok = ok && below(loop, len(p.Order)) && !slices.Contains(p.Order[:i], loop)
 	}

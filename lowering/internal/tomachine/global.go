@@ -29,6 +29,11 @@ func (c *converter) global(op *ir.Op) {
 	if data.Align = max(op.IntAttr("alignment"), min(powerOfTwoAbove(data.Size), cacheLine)); data.Size > 0 {
 		data.Value = initial
 	}
+	if data.Value != nil && initial.IsSplat() && initial.Bits(0) != 0 {
+		if c.splatBytes += data.Size; c.splatBytes > ir.MaxSplatBytes {
+			refuse(op, "takes the splats that must be stored whole past the limit of %d bytes; fill a buffer at run time instead", ir.MaxSplatBytes)
+		}
+	}
 	global := machine.BuildGlobal(op.Context().Detached(op.Loc), data)
 	if err := global.Def.Verify(global); err != nil {
 		panic(refusal{err})

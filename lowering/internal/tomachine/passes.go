@@ -60,6 +60,8 @@ type converter struct {
 	statuses map[Failure]int
 	// shortened marks the globals that are not stored whole.
 	shortened ir.Table[*ir.Op, bool]
+	// splatBytes is the size of the splats that are stored whole, zeros aside.
+	splatBytes int64
 	// workOf bounds the ops that one call of a machine function runs.
 	workOf ir.Table[*ir.Op, int64]
 	emitter

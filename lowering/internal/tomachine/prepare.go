@@ -90,6 +90,8 @@ func (c *converter) expand(op *ir.Op) bool {
 	switch {
 	case op.IsDead():
 		op.Erase()
+	case op.Def == vector.Contract && vector.NumProducts(op) > ir.MaxVectorProducts:
+		refuse(op, "makes more products than the limit of %d; use a linalg op, which becomes loops", ir.MaxVectorProducts)
 	case op.Def == vector.Contract && replaceByDot(b, op):
 	case op.Def == fn.CallIndirect:
 		op.ReplaceWith(callEach(b, op, c.candidates(op))...)
