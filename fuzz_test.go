@@ -35,6 +35,7 @@ func FuzzCompile(f *testing.F) {
 	for i, source := range samplePrograms(f, ".") {
 		f.Add(source, uint8(i))
 	}
+	f.Add("%splat = arith.constant dense<[1, -1]> : vector<2xi1>", uint8(0))
 	f.Fuzz(func(t *testing.T, source string, way uint8) { require.NoError(t, mishandling(source, int(way))) })
 }
 

@@ -44,14 +44,14 @@ func Splat(t *Type, value Attr) *DenseAttr {
 
 // DenseFromBits returns the constant of the static type t from its elements' encodings, or from a single one.
 func DenseFromBits(t *Type, elements []uint64) *DenseAttr {
-	if len(elements) > 1 && !slices.ContainsFunc(elements, func(e uint64) bool { return e != elements[0] }) {
+	mask := ^uint64(0) >> max(64-t.elem.width, 0)
+	if len(elements) > 1 && !slices.ContainsFunc(elements, func(e uint64) bool { return (e^elements[0])&mask != 0 }) {
 		elements = elements[:1]
 	}
 	size := t.elem.Bytes()
 	data := make([]byte, 0, len(elements)*size+8)
 	for _, bits := range elements {
-		bits &= ^uint64(0) >> max(64-t.elem.width, 0)
-		data = binary.LittleEndian.AppendUint64(data, bits)[:len(data)+size]
+		data = binary.LittleEndian.AppendUint64(data, bits&mask)[:len(data)+size]
 	}
 	return Dense(t, data)
 }
