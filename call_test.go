@@ -359,8 +359,13 @@ func TestConcurrentCalls(t *testing.T) {
 	callers.Wait()
 }
 
+func underRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func skipUnderRaceDetector(t *testing.T) {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if underRaceDetector() {
 		t.Skip("under the race detector, sync.Pool drops some of what it is given")
 	}
 }
@@ -379,7 +384,8 @@ func TestCallIntoAllocatesNothing(t *testing.T) {
 		"unknown shape": func() error { return unknown.CallInto(counted, size) },
 	} {
 		require.NoError(t, call(), name)
-		assert.Zero(t, testing.AllocsPerRun(5, func() { call() }), name)
+		// A worker maps its stack when it first gets a share, which may be in any of these calls.
+		assert.Zero(t, testing.AllocsPerRun(100, func() { call() }), name)
 	}
 }
 

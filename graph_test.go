@@ -148,7 +148,8 @@ func TestGraphCompilesOnlyWhatItsResultsNeed(t *testing.T) {
 	require.NoError(t, err)
 	defer kernel.Close()
 	out, arg := kiln.Zeros[uint8](2), a.value()
-	assert.Zero(t, testing.AllocsPerRun(10, func() { err = kernel.CallInto(out, arg, arg) }))
+	allocations := testing.AllocsPerRun(10, func() { err = kernel.CallInto(out, arg, arg) })
+	assert.True(t, allocations == 0 || underRaceDetector(), "%v allocations", allocations)
 	require.NoError(t, err)
 	assert.Equal(t, []uint8{200, 14}, out.Data())
 }
