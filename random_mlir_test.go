@@ -5,6 +5,7 @@ package kiln_test
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"flag"
 	"fmt"
 	"os/exec"
@@ -47,7 +48,10 @@ func TestInterpreterAgreesWithMLIR(t *testing.T) {
 			p := randprog.New(seed)
 			opt := filepath.Join(filepath.Dir(runner), "mlir-opt")
 			lowered, err := pipe(p.WithMain(), opt, "--pass-pipeline="+strings.Join(strings.Fields(mlirPipeline), " "))
-			if err != nil || strings.Contains(p.Source, "linalg.pack") {
+			if strings.Contains(lowered, "linalg.pack") {
+				err = errors.New("linalg.pack has no lowering to loops")
+			}
+			if err != nil {
 				_, invalid := pipe(p.WithMain(), opt)
 				require.NoError(t, invalid, "%s", p)
 				t.Skipf("the program is valid, but MLIR does not lower it: %.200v", err)

@@ -232,7 +232,7 @@ func (g *generator) operand(elem *ir.Type, s shape, avoid ...*value) *value {
 		}
 		if fits && slices.Equal(v.shape.numbers(), s.numbers()) {
 			equal = append(equal, v)
-		} else if fits {
+		} else if fits && sliceable(v) {
 			larger = append(larger, v)
 		}
 	}
