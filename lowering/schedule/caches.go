@@ -10,6 +10,8 @@ import "github.com/kiln/kiln/ir"
 const (
 	// packReuse is how often an operand that is already contiguous must be read for a copy to pay.
 	packReuse = 24
+	// distantBytes is about the most that one core can count on in a shared L3 cache.
+	distantBytes = 8 << 20
 	// streams is the number of rows that the prefetchers can follow, and that one set of the L1 cache can hold.
 	streams = 8
 )
@@ -75,6 +77,8 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	depth := int64(m.target.L1) / 4 / bytes / 8
 	if panel.Constant || m.size(shape.vector)*depth < room {
 		depth = max(depth, min(room/min(m.size(shape.vector), 2*shape.width), 8*depth))
+	} else if m.footprint(&m.Operands[m.output()]) > distantBytes {
+		depth, room = 2*depth, room+room/2 // each pass over the output goes to memory
 	} else if m.depth() <= 1.5*float64(depth) {
 		depth += depth / 2
 	}
@@ -82,7 +86,7 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	depth = m.blockDepth(depth, "so that the rows of one tile stay in the L1 cache")
 	depthBlocks := append([]Block(nil), m.Blocks[at:]...)
 	m.Blocks = m.Blocks[:at]
-	m.block(shape.vector, room/depth, "so that a packed block fills half of the L2 cache")
+	m.block(shape.vector, room/depth, "so that a packed block stays in the L2 cache")
 	m.Blocks = append(m.Blocks, depthBlocks...)
 	if output := m.output(); m.footprint(&m.Operands[output]) > float64(m.target.L2)/2 && m.Operands[output].contiguous(shape.vector) {
 		m.Prefetch = append(m.Prefetch, Prefetch{output, shape.vector, shape.width})

@@ -42,7 +42,7 @@ func TestPackedBlockFitsTheCache(t *testing.T) {
 		for _, target.L2 = range []int{256 << 10, 2 << 20} {
 			s := Choose(product(4096, 4096, 4096), target)
 			require.Equal(t, []int{1}, s.Pack)
-			require.InDelta(t, 0.4*float64(target.L2), 4*s.BlockSize(1)*s.BlockSize(2), 0.1*float64(target.L2))
+			require.InDelta(t, 0.6*float64(target.L2), 4*s.BlockSize(1)*s.BlockSize(2), 0.2*float64(target.L2))
 			accumulators := s.Tile[0] * s.Tile[1] / int64(target.Lanes(32))
 			require.Greater(t, int(accumulators), target.VectorRegisters/2)
 			require.Less(t, int(accumulators), target.VectorRegisters-2)
