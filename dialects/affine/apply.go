@@ -65,9 +65,6 @@ func Greatest(b *ir.Builder, sizes ...ir.Size) ir.Size {
 	return BuildMax(b, ir.IdentityMap(len(sizes)), sizes...)
 }
 
-// Value is [arith.ValueOf].
-func Value(b *ir.Builder, s ir.Size) *ir.Value { return arith.ValueOf(b, s) }
-
 // sizesOf is [ir.SizeOf] for each value.
 func sizesOf(values []*ir.Value) []ir.Size {
 	sizes := make([]ir.Size, len(values))

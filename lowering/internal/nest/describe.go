@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/math"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/config"
@@ -125,7 +126,7 @@ func (n *nest) reorderable(cfg *config.Config) bool {
 // Rough instruction counts. Any other arith op is one, and any other op a polynomial's worth.
 var instructionCounts = map[*ir.OpDef]int{
 	arith.MaximumF: 3, arith.MinimumF: 3, arith.MaxNumF: 3, arith.MinNumF: 3, arith.DivF: 6,
-	arith.ExtF: 0, arith.ExtSI: 0, arith.ExtUI: 0, arith.IndexCast: 0, memref.LoadOp: 4,
+	arith.ExtF: 0, arith.ExtSI: 0, arith.ExtUI: 0, arith.IndexCast: 0, memref.LoadOp: 4, math.FMA: 1,
 }
 
 const expandedCount = 16

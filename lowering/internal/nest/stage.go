@@ -3,7 +3,6 @@ package nest
 import (
 	"slices"
 
-	"github.com/kiln/kiln/dialects/affine"
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/memref"
@@ -172,7 +171,7 @@ func (s stage) emit(b *ir.Builder) *ir.Op {
 
 func (p position) emit(b *ir.Builder) *ir.Value {
 	if p.loop < 0 {
-		return affine.Value(b, p.offset)
+		return arith.ValueOf(b, p.offset)
 	}
 	return arith.ValueOf(b, arith.Add(b, ir.Size{Value: linalg.BuildIndex(b, p.loop)}, p.offset))
 }
