@@ -9,7 +9,6 @@ require (
 
 require (
 	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
-	golang.org/x/arch v0.33.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )
 
