@@ -83,9 +83,15 @@ func TestDivision(t *testing.T) {
 	var k kernels
 	for _, elem := range []string{"i5", "i32", "i64"} {
 		for _, op := range strings.Fields("divsi divui remsi remui ceildivsi ceildivui floordivsi") {
-			k.lanewise(elem, elem, "%one = arith.constant $(1$) : $T\n%d = arith.ori %y, %one : $T\n%r = arith."+op+" %x, %d : $T")
+			// The least integer over -1 overflows, so a divisor that may be -1 gets the next one up.
+			aboveLeast := fmt.Sprintf("%%floor = arith.constant $(%d$) : $T\n%%n = arith.maxsi %%x, %%floor : $T\n", 1-int64(1)<<(bitsOf(elem)-1))
+			k.lanewise(elem, elem, aboveLeast+"%one = arith.constant $(1$) : $T\n%d = arith.ori %y, %one : $T\n%r = arith."+op+" %n, %d : $T")
 			for _, divisor := range []int64{1, -1, 2, 3, 7, 8, -4, 1<<(bitsOf(elem)-1) - 1} {
-				k.lanewise(elem, elem, fmt.Sprintf("%%d = arith.constant $(%d$) : $T\n%%r = arith.%s %%x, %%d : $T // %[1]d", divisor, op))
+				dividend := "%x"
+				if divisor == -1 {
+					dividend = "%n"
+				}
+				k.lanewise(elem, elem, aboveLeast+fmt.Sprintf("%%d = arith.constant $(%d$) : $T\n%%r = arith.%s %s, %%d : $T // %[1]d", divisor, op, dividend))
 			}
 		}
 	}

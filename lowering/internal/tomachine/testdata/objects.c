@@ -36,7 +36,7 @@ int main(void) {
   int16_t count;
   int64_t shape[1];
   reverse_result1_shape(4, 3, shape);
-  CHECK(reverse_workspace_size(4) == 16 && shape[0] == 3);
+  CHECK(reverse_workspace_size(4) == 64 && reverse_workspace_size(17) == 128 && shape[0] == 3);
   CHECK(reverse(a, 4, 3, &count, r, workspace) == 0 && count == 4 && r[0] == 3 && r[2] == 1);
   CHECK(reverse(a, 4, 5, &count, r, workspace) != 0);
 
