@@ -139,6 +139,9 @@ func (m *model) newCosting(vector, row int) costing {
 		default:
 			a.cost = m.gatherCost()
 		}
+		if o.Output && a.transposed && c.reduces && m.footprint(o) > float64(m.target.L2)/2 {
+			a.cost *= 4 // each tile then misses a cache line in every column
+		}
 		if o.Output {
 			// A long reduction is cut into blocks, and each loads and stores the output.
 			c.outputs, a.cost = c.outputs+1, a.cost*(2*math.Ceil(c.depth()/longestDepth)-1)
