@@ -119,9 +119,13 @@ func (m *model) blockStream(panel *Operand, shape tileShape) {
 		}
 	}
 	m.block(m.Vector, int64(float64(m.target.L2)/2/m.reuse(panel))/int64(m.LaneBytes), "so that the output stays in the L2 cache")
-	// Rows that share one set of the L1 cache cannot wait there for a second tile, which must come back for them to L2.
-	if m.reuse(panel) <= float64(shape.rows) || m.sharesSets(panel, first) {
+	switch {
+	case m.reuse(panel) <= float64(shape.rows):
 		m.block(first, streams, "so that each row of the large operand is streamed from end to end")
+		return
+	case m.sharesSets(panel, first):
+		// Such rows cannot wait in L1 for a second tile, which comes back for them to L2.
+		m.block(first, streams/2, "so that these rows and the output's fit in one set of the L1 cache")
 		return
 	}
 	m.block(first, 4*streams, "so that the large operand is streamed once, and the output not too often")
