@@ -95,7 +95,7 @@ func constantOf(b *ir.Builder, v Value, t *ir.Type) (*ir.Value, error) {
 	}
 	constant := arith.BuildConstant(b, ir.Dense(t.WithShape(irShapeOf(v.Shape())...), v.Bytes()))
 	if !t.IsStatic() {
-		constant = tensor.Cast(b, constant, t)
+		constant = tensor.BuildCast(b, constant, t)
 	}
 	return constant, nil
 }

@@ -146,7 +146,7 @@ func allocateAddedArguments(function *ir.Op) error {
 func symbolValues(b *ir.Builder, function *ir.Op) (values []ir.Size) {
 	for _, symbol := range bufferization.Symbols(function) {
 		if arg := function.Body().Arg(symbol.Arg); symbol.Dim >= 0 {
-			values = append(values, memref.Dim(b, arg, symbol.Dim))
+			values = append(values, memref.BuildDim(b, arg, symbol.Dim))
 		} else {
 			values = append(values, ir.SizeOf(arg))
 		}

@@ -30,8 +30,8 @@ func defineAccesses() {
 	VectorStore = defineTransfer("affine.vector_store", "Writes a vector to where an affine map locates.", "vector.store", ir.Write, vector)
 
 	// A prefetch declares no effect, since one that only read would be erased as dead.
-	def := access("affine.prefetch", "Hints that the element that an affine map locates will soon be used.", memref.PrefetchOp.Name, 0)
-	def.Attrs = append(def.Attrs, memref.PrefetchOp.Attrs...)
+	def := access("affine.prefetch", "Hints that the element that an affine map locates will soon be used.", memref.Prefetch.Name, 0)
+	def.Attrs = append(def.Attrs, memref.Prefetch.Attrs...)
 	def.Parse, def.Print = parsePrefetch, printPrefetch
 	Prefetch = Dialect.Op(def)
 }

@@ -135,5 +135,5 @@ func isNonNegative(s ir.Size, depth int) bool {
 	case arith.DivUI, arith.RemUI, arith.ShRSI:
 		return operand(op, 0)
 	}
-	return op.Def == memref.DimOp
+	return op.Def == memref.Dim
 }

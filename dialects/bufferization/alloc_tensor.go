@@ -12,7 +12,7 @@ const sizesGroup, copyGroup, hintGroup = 0, 1, 2
 
 // CopyTensor returns a tensor that equals the ranked tensor v, and that will have a buffer of its own.
 func CopyTensor(b *ir.Builder, v *ir.Value) *ir.Value {
-	return b.Create(ir.State{Def: AllocTensorOp, Operands: []*ir.Value{v}, Segments: []int32{copyGroup: 1}, Types: []*ir.Type{v.Type()}}).Result(0)
+	return b.Create(ir.State{Def: AllocTensor, Operands: []*ir.Value{v}, Segments: []int32{copyGroup: 1}, Types: []*ir.Type{v.Type()}}).Result(0)
 }
 
 // Copied returns the tensor that an alloc_tensor copies, or nil.
@@ -24,7 +24,7 @@ func Copied(op *ir.Op) *ir.Value {
 }
 
 func defineAllocTensor() {
-	AllocTensorOp = Dialect.Op(ir.OpDef{
+	AllocTensor = Dialect.Op(ir.OpDef{
 		Name:    "bufferization.alloc_tensor",
 		Summary: "Returns a tensor that gets a buffer of its own: a copy of another, or with no defined contents.",
 		Operands: []ir.Port{
@@ -51,7 +51,7 @@ func defineAllocTensor() {
 			return interp.Value{Array: interp.NewArray(t.Elem(), interp.Sizes(t.Shape(), in)...)}
 		})},
 	})
-	DeallocTensorOp = Dialect.Op(ir.OpDef{
+	DeallocTensor = Dialect.Op(ir.OpDef{
 		Name:       "bufferization.dealloc_tensor",
 		Summary:    "Says that a tensor is no longer needed. Kiln works that out by itself, so the op does nothing.",
 		Operands:   []ir.Port{{Name: "tensor", Is: ir.AnyTensor}},

@@ -33,7 +33,7 @@ type Model struct {
 
 // NewBuffer allocates a dense buffer with the shape of the ranked type t, for the compiler to free.
 func NewBuffer(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
-	buffer := memref.Alloc(b, DenseType(t), dynamicSizes...)
+	buffer := memref.BuildAlloc(b, DenseType(t), dynamicSizes...)
 	buffer.Op().SetAttr(TemporaryAttr, ir.UnitAttr{})
 	return buffer
 }
@@ -41,6 +41,6 @@ func NewBuffer(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
 // CopyBuffer returns a [NewBuffer] with the elements of a ranked memref.
 func CopyBuffer(b *ir.Builder, source *ir.Value) *ir.Value {
 	buffer := NewBuffer(b, source.Type(), dynamicSizes(b, source)...)
-	memref.Copy(b, source, buffer)
+	memref.BuildCopy(b, source, buffer)
 	return buffer
 }

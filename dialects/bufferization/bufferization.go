@@ -15,9 +15,9 @@ var Dialect = &ir.Dialect{Name: "bufferization", Summary: "The border between te
 
 // The dialect's ops.
 var (
-	AllocTensorOp, DeallocTensorOp        *ir.OpDef
-	ToTensorOp, ToBufferOp, MaterializeOp *ir.OpDef
-	CloneOp, DeallocOp                    *ir.OpDef
+	AllocTensor, DeallocTensor      *ir.OpDef
+	ToTensor, ToBuffer, Materialize *ir.OpDef
+	Clone, Dealloc                  *ir.OpDef
 )
 
 // The unit attributes of the ops that cross the border.
@@ -45,7 +45,7 @@ var cloned = []ir.Implementation{interp.Eval1(func(_ *ir.Op, in []interp.Value) 
 })}
 
 func defineConversions() {
-	ToTensorOp = Dialect.Op(ir.OpDef{
+	ToTensor = Dialect.Op(ir.OpDef{
 		Name:       "bufferization.to_tensor",
 		Summary:    "Returns the present contents of a memref as a tensor.",
 		Operands:   []ir.Port{{Name: "buffer", Is: ir.AnyMemRef, Effect: ir.Read}},
@@ -55,7 +55,7 @@ func defineConversions() {
 		Verify:     verifySameShape,
 		Implements: cloned,
 	})
-	ToBufferOp = Dialect.Op(ir.OpDef{
+	ToBuffer = Dialect.Op(ir.OpDef{
 		Name:       "bufferization.to_buffer",
 		Summary:    "Returns a memref that holds a tensor's elements.",
 		Operands:   []ir.Port{{Name: "tensor", Is: ir.AnyTensor}},
@@ -65,7 +65,7 @@ func defineConversions() {
 		Verify:     verifySameShape,
 		Implements: cloned,
 	})
-	CloneOp = Dialect.Op(ir.OpDef{
+	Clone = Dialect.Op(ir.OpDef{
 		Name:       "bufferization.clone",
 		Summary:    "Returns a newly allocated copy of a memref.",
 		Operands:   []ir.Port{{Name: "input", Is: ir.AnyMemRef, Effect: ir.Read}},
@@ -98,16 +98,16 @@ func lowerClone(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	if t.IsUnranked() || !memref.CanCast(dense, t) {
 		return nil, false
 	}
-	clone := memref.Alloc(b, dense, dynamicSizes(b, source)...)
-	memref.Copy(b, source, clone)
-	return []*ir.Value{memref.Cast(b, clone, t)}, true
+	clone := memref.BuildAlloc(b, dense, dynamicSizes(b, source)...)
+	memref.BuildCopy(b, source, clone)
+	return []*ir.Value{memref.BuildCast(b, clone, t)}, true
 }
 
 // dynamicSizes returns the sizes that the type of a ranked memref leaves open.
 func dynamicSizes(b *ir.Builder, v *ir.Value) (sizes []*ir.Value) {
 	for d, n := range v.Type().Shape() {
 		if n == ir.Dynamic {
-			sizes = append(sizes, arith.ValueOf(b, memref.Dim(b, v, d)))
+			sizes = append(sizes, arith.ValueOf(b, memref.BuildDim(b, v, d)))
 		}
 	}
 	return sizes

@@ -41,7 +41,7 @@ func TestDealloc(t *testing.T) {
 		if lowered {
 			require.NoError(t, ir.Rewrite(module, ir.Expand))
 			require.NoError(t, ir.Verify(module))
-			require.Empty(t, module.Collect(bufferization.DeallocOp))
+			require.Empty(t, module.Collect(bufferization.Dealloc))
 		}
 		a, b, c := interp.NewArray(ir.F32, 4), interp.NewArray(ir.F32, 4), interp.NewArray(ir.F32, 4)
 		a.Fill(interp.Float(ir.F32, 3))

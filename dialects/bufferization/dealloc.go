@@ -14,7 +14,7 @@ import (
 const memrefsGroup, conditionsGroup, retainedGroup = 0, 1, 2
 
 func defineDealloc() {
-	DeallocOp = Dialect.Op(ir.OpDef{
+	Dealloc = Dialect.Op(ir.OpDef{
 		Name: "bufferization.dealloc",
 		Summary: "Frees, once, each buffer whose condition holds and that is not retained. " +
 			"Each result says whether a retained buffer would otherwise have been freed.",
@@ -61,7 +61,7 @@ func evalDealloc(_ *interp.Frame, op *ir.Op, in []interp.Value) []interp.Value {
 func lowerDealloc(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	addresses := func(group int) (list []*ir.Value) {
 		for _, v := range op.Group(group) {
-			list = append(list, b.Value(memref.ExtractAlignedPointerOp, v))
+			list = append(list, b.Value(memref.ExtractAlignedPointer, v))
 		}
 		return list
 	}
@@ -80,7 +80,7 @@ func lowerDealloc(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 			free = b.Value(arith.AndI, free, arith.Compare(b, arith.NE, listed[i], kept))
 		}
 		scf.BuildIf(b, free, func(b *ir.Builder) []*ir.Value {
-			memref.Dealloc(b, buffer)
+			memref.BuildDealloc(b, buffer)
 			return nil
 		}, nil)
 	}

@@ -6,13 +6,13 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// Materialize returns a tensor that equals source, and that will be in the buffer of the tensor dest.
-func Materialize(b *ir.Builder, source, dest *ir.Value) *ir.Value {
-	return b.Typed(MaterializeOp, dest.Type(), source, dest)
+// BuildMaterialize returns a tensor that equals source, and that will be in the buffer of the tensor dest.
+func BuildMaterialize(b *ir.Builder, source, dest *ir.Value) *ir.Value {
+	return b.Typed(Materialize, dest.Type(), source, dest)
 }
 
 func defineMaterialize() {
-	MaterializeOp = Dialect.Op(ir.OpDef{
+	Materialize = Dialect.Op(ir.OpDef{
 		Name:    "bufferization.materialize_in_destination",
 		Summary: "Puts a tensor's elements into a memref, or into the buffer of another tensor.",
 		Operands: []ir.Port{

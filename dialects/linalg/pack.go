@@ -143,13 +143,13 @@ func lowerPack(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 		low, high := make([]ir.Size, len(t.groups)), make([]ir.Size, len(t.groups))
 		for d, group := range t.groups {
 			if len(group) > 1 {
-				high[d] = arith.Sub(b, arith.Mul(b, sizes[group[0]], sizes[group[1]]), tensor.Dim(b, source, d))
+				high[d] = arith.Sub(b, arith.Mul(b, sizes[group[0]], sizes[group[1]]), tensor.BuildDim(b, source, d))
 			}
 		}
-		source = tensor.Pad(b, source, padding[0], low, high)
+		source = tensor.BuildPad(b, source, padding[0], low, high)
 	}
 	if len(sizes) > len(t.groups) {
-		source = tensor.ExpandShape(b, source, t.groups, sizes)
+		source = tensor.BuildExpandShape(b, source, t.groups, sizes)
 	}
 	return []*ir.Value{BuildTranspose(b, source, dest, t.order...)}, true
 }
@@ -161,10 +161,10 @@ func lowerUnpack(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	for i := range packedDims {
 		packedDims[i] = int64(i)
 	}
-	storage := tensor.Empty(b, source.Type().Elem(), split(t, tensor.Sizes(b, source))...)
+	storage := tensor.BuildEmpty(b, source.Type().Elem(), split(t, tensor.Sizes(b, source))...)
 	padded := BuildTranspose(b, source, storage, split(t, packedDims)...)
 	if len(t.order) > len(t.groups) {
-		padded = tensor.CollapseShape(b, padded, t.groups)
+		padded = tensor.BuildCollapseShape(b, padded, t.groups)
 	}
-	return []*ir.Value{tensor.Cast(b, tensor.ExtractSlice(b, padded, tensor.Box(nil, tensor.Sizes(b, dest))), dest.Type())}, true
+	return []*ir.Value{tensor.BuildCast(b, tensor.BuildExtractSlice(b, padded, tensor.Box(nil, tensor.Sizes(b, dest))), dest.Type())}, true
 }

@@ -46,7 +46,7 @@ func bypassCasts(b *ir.Builder, s Structured) bool {
 	sharper.Region(0).Append(op.Region(0).TakeBlocks()...)
 	results := make([]*ir.Value, len(op.Results()))
 	for i, result := range op.Results() {
-		results[i] = tensor.Cast(b, sharper.Result(i), result.Type())
+		results[i] = tensor.BuildCast(b, sharper.Result(i), result.Type())
 	}
 	op.ReplaceWith(results...)
 	return true
@@ -83,7 +83,7 @@ func forwardCopy(b *ir.Builder, s Structured) bool {
 	case same && input == output && s.OnMemRefs():
 		s.Op.Erase()
 	case same && input.Type().IsTensor():
-		s.Op.ReplaceWith(tensor.Cast(b, input, output.Type()))
+		s.Op.ReplaceWith(tensor.BuildCast(b, input, output.Type()))
 	case constant == nil || !constant.HasData() || input.Type().Elem().Bits() > 64 || !s.Maps[i].IsPermutation() || !s.onTensors() || !output.Type().IsStatic():
 		return false
 	case constant.IsSplat() || input.OnlyUse() != nil:

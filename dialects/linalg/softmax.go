@@ -49,9 +49,9 @@ func lowerSoftmax(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	reduce := func(input *ir.Value, combine *ir.OpDef, initial float64) *ir.Value {
 		var storage *ir.Value
 		if t.IsMemRef() {
-			storage = memref.AllocSizes(b, t.Elem(), sizes...)
+			storage = memref.BuildAllocSizes(b, t.Elem(), sizes...)
 		} else {
-			storage = tensor.Empty(b, t.Elem(), sizes...)
+			storage = tensor.BuildEmpty(b, t.Elem(), sizes...)
 		}
 		nest := ParallelNest(whole, reduced)
 		nest.Reduction[dim] = true
@@ -69,7 +69,7 @@ func lowerSoftmax(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 	if t.IsTensor() {
 		return []*ir.Value{result}, true
 	}
-	memref.Dealloc(b, greatest)
-	memref.Dealloc(b, sum)
+	memref.BuildDealloc(b, greatest)
+	memref.BuildDealloc(b, sum)
 	return nil, true
 }

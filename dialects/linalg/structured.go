@@ -174,9 +174,9 @@ func (s Structured) Sizes(b *ir.Builder) []ir.Size {
 // DimSize returns one size of a ranked tensor or memref.
 func DimSize(b *ir.Builder, v *ir.Value, dim int) ir.Size {
 	if v.Type().IsMemRef() {
-		return memref.Dim(b, v, dim)
+		return memref.BuildDim(b, v, dim)
 	}
-	return tensor.Dim(b, v, dim)
+	return tensor.BuildDim(b, v, dim)
 }
 
 // dimSizes returns all the sizes of a ranked tensor or memref.

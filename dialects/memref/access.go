@@ -9,7 +9,7 @@ func buffer(effect ir.Effect) ir.Port {
 func defineAccesses() {
 	hints := []ir.AttrSpec{{Name: "nontemporal", Is: ir.BoolKind, Default: ir.Bool(false)}, alignment}
 	element := ir.Port{Name: "value", Type: ir.ElemOf("memref")}
-	LoadOp = Dialect.Op(ir.OpDef{
+	Load = Dialect.Op(ir.OpDef{
 		Name: "memref.load", Summary: "Reads one element.",
 		Operands: []ir.Port{buffer(ir.Read), indices},
 		Results:  []ir.Port{element},
@@ -17,7 +17,7 @@ func defineAccesses() {
 		Format:   "$memref `[` $indices `]` attr-dict `:` type($memref)",
 		Verify:   verifyIndices, Fold: foldLoad, Canonicalize: bypassCasts,
 	})
-	StoreOp = Dialect.Op(ir.OpDef{
+	Store = Dialect.Op(ir.OpDef{
 		Name: "memref.store", Summary: "Writes one element.",
 		Operands: []ir.Port{element, buffer(ir.Write), indices},
 		Attrs:    hints,
@@ -27,14 +27,14 @@ func defineAccesses() {
 			return !op.Operand(0).Type().IsMemRef() && bypassCasts(b, op)
 		},
 	})
-	CopyOp = Dialect.Op(ir.OpDef{
+	Copy = Dialect.Op(ir.OpDef{
 		Name: "memref.copy", Summary: "Copies the elements of one buffer into another of the same shape.",
 		Operands: []ir.Port{{Name: "source", Is: ir.AnyMemRef, Effect: ir.Read}, {Name: "target", Is: ir.AnyMemRef, Effect: ir.Write}},
 		Format:   "$source `,` $target attr-dict `:` type($source) `to` type($target)",
 		Verify:   verifyCopy, Canonicalize: simplifyCopy,
 	})
 	// A prefetch declares no effect, since one that only read would be erased as dead.
-	PrefetchOp = Dialect.Op(ir.OpDef{
+	Prefetch = Dialect.Op(ir.OpDef{
 		Name: "memref.prefetch", Summary: "Hints that an element will soon be used.",
 		Operands: []ir.Port{buffer(0), indices},
 		Attrs: []ir.AttrSpec{
@@ -136,25 +136,25 @@ func printElement(p *ir.Printer, op *ir.Op) {
 	p.Text("]")
 }
 
-// Load reads one element.
-func Load(b *ir.Builder, buffer *ir.Value, indices ...*ir.Value) *ir.Value {
+// BuildLoad reads one element.
+func BuildLoad(b *ir.Builder, buffer *ir.Value, indices ...*ir.Value) *ir.Value {
 	var room [8]*ir.Value
-	return b.Value(LoadOp, append(append(room[:0], buffer), indices...)...)
+	return b.Value(Load, append(append(room[:0], buffer), indices...)...)
 }
 
-// Store writes one element.
-func Store(b *ir.Builder, value, buffer *ir.Value, indices ...*ir.Value) *ir.Op {
+// BuildStore writes one element.
+func BuildStore(b *ir.Builder, value, buffer *ir.Value, indices ...*ir.Value) *ir.Op {
 	var room [8]*ir.Value
-	return b.Op(StoreOp, append(append(room[:0], value, buffer), indices...)...)
+	return b.Op(Store, append(append(room[:0], value, buffer), indices...)...)
 }
 
-// Copy copies the elements of source into target.
-func Copy(b *ir.Builder, source, target *ir.Value) *ir.Op { return b.Op(CopyOp, source, target) }
+// BuildCopy copies the elements of source into target.
+func BuildCopy(b *ir.Builder, source, target *ir.Value) *ir.Op { return b.Op(Copy, source, target) }
 
-// Prefetch hints that an element, which may lie outside the buffer, will soon be used.
+// BuildPrefetch hints that an element, which may lie outside the buffer, will soon be used.
 // Locality runs from 0, for data that is used once, to 3, for data to keep closest.
-func Prefetch(b *ir.Builder, buffer *ir.Value, indices []*ir.Value, locality int, write bool) *ir.Op {
-	return b.Create(ir.State{Def: PrefetchOp, Operands: append([]*ir.Value{buffer}, indices...), Attrs: []ir.NamedAttr{
+func BuildPrefetch(b *ir.Builder, buffer *ir.Value, indices []*ir.Value, locality int, write bool) *ir.Op {
+	return b.Create(ir.State{Def: Prefetch, Operands: append([]*ir.Value{buffer}, indices...), Attrs: []ir.NamedAttr{
 		{Name: "isDataCache", Value: ir.Bool(true)},
 		{Name: "isWrite", Value: ir.Bool(write)},
 		{Name: "localityHint", Value: ir.Int(ir.I32, int64(locality))},

@@ -19,9 +19,9 @@ func defineAllocations() {
 			Canonicalize: simplifyAllocation,
 		})
 	}
-	AllocOp = allocation("memref.alloc", "Allocates a buffer that lives until it is deallocated.")
-	AllocaOp = allocation("memref.alloca", "Allocates a buffer that lives until the function or alloca_scope ends.")
-	DeallocOp = Dialect.Op(ir.OpDef{
+	Alloc = allocation("memref.alloc", "Allocates a buffer that lives until it is deallocated.")
+	Alloca = allocation("memref.alloca", "Allocates a buffer that lives until the function or alloca_scope ends.")
+	Dealloc = Dialect.Op(ir.OpDef{
 		Name: "memref.dealloc", Summary: "Frees a buffer that alloc gave.",
 		Operands:     []ir.Port{{Name: "memref", Is: ir.AnyMemRef, Effect: ir.Free}},
 		Format:       "$memref attr-dict `:` type($memref)",
@@ -30,7 +30,7 @@ func defineAllocations() {
 	flat := ir.Constraint{What: "a dense memref of rank 1", Holds: func(t *ir.Type) bool {
 		return t.IsMemRef() && t.Rank() == 1 && t.Layout() == nil
 	}}
-	ReallocOp = Dialect.Op(ir.OpDef{
+	Realloc = Dialect.Op(ir.OpDef{
 		Name: "memref.realloc", Summary: "Moves a buffer's elements into one of another size, and frees the first.",
 		Operands: []ir.Port{
 			{Name: "source", Is: flat, Effect: ir.Read | ir.Free},
@@ -87,7 +87,7 @@ func simplifyAllocation(b *ir.Builder, op *ir.Op) bool {
 		Def: op.Def, Operands: dynamic, Segments: []int32{int32(len(dynamic)), 0},
 		Types: []*ir.Type{t.WithShape(shape...)}, Attrs: op.Attrs(),
 	})
-	op.ReplaceWith(Cast(b, static.Result(0), t))
+	op.ReplaceWith(BuildCast(b, static.Result(0), t))
 	return true
 }
 
@@ -104,48 +104,48 @@ func isPossibleShape(shape []int64) bool {
 
 func isOnlyWritten(buffer *ir.Value) bool {
 	for use := range buffer.Uses() {
-		if user := use.Op(); user.Def != DeallocOp && (user.Def != StoreOp || user.Operand(0) == buffer) {
+		if user := use.Op(); user.Def != Dealloc && (user.Def != Store || user.Operand(0) == buffer) {
 			return false
 		}
 	}
 	return true
 }
 
-// Alloc allocates a buffer of type t, given one size for each that t leaves dynamic.
-func Alloc(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
-	return allocate(b, AllocOp, t, dynamicSizes)
+// BuildAlloc allocates a buffer of type t, given one size for each that t leaves dynamic.
+func BuildAlloc(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
+	return allocate(b, Alloc, t, dynamicSizes)
 }
 
-// Alloca is [Alloc] for a buffer that ends with the function.
-func Alloca(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
-	return allocate(b, AllocaOp, t, dynamicSizes)
+// BuildAlloca is [BuildAlloc] for a buffer that ends with the function.
+func BuildAlloca(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
+	return allocate(b, Alloca, t, dynamicSizes)
 }
 
-// AllocSizes allocates a dense buffer of the given sizes.
-func AllocSizes(b *ir.Builder, elem *ir.Type, sizes ...ir.Size) *ir.Value {
+// BuildAllocSizes allocates a dense buffer of the given sizes.
+func BuildAllocSizes(b *ir.Builder, elem *ir.Type, sizes ...ir.Size) *ir.Value {
 	shape, dynamic := ir.SplitSizes(sizes)
-	return Alloc(b, ir.MemRefType(elem, shape...), dynamic...)
+	return BuildAlloc(b, ir.MemRefType(elem, shape...), dynamic...)
 }
 
 func allocate(b *ir.Builder, def *ir.OpDef, t *ir.Type, sizes []*ir.Value) *ir.Value {
 	return b.Create(ir.State{Def: def, Operands: sizes, Segments: []int32{int32(len(sizes)), 0}, Types: []*ir.Type{t}}).Result(0)
 }
 
-// Dealloc frees a buffer.
-func Dealloc(b *ir.Builder, buffer *ir.Value) *ir.Op { return b.Op(DeallocOp, buffer) }
+// BuildDealloc frees a buffer.
+func BuildDealloc(b *ir.Builder, buffer *ir.Value) *ir.Op { return b.Op(Dealloc, buffer) }
 
 func defineAllocaScope() {
-	AllocaScopeReturnOp = Dialect.Op(ir.OpDef{
+	AllocaScopeReturn = Dialect.Op(ir.OpDef{
 		Name: "memref.alloca_scope.return", Summary: "Gives the results of an alloca_scope.",
 		Operands: []ir.Port{{Name: "results", Variadic: true}},
 		Traits:   ir.Pure | ir.Terminator,
 		Format:   "attr-dict ($results^ `:` type($results))?",
-		Verify:   func(op *ir.Op) error { return verifyYield(op, AllocaScopeOp) },
+		Verify:   func(op *ir.Op) error { return verifyYield(op, AllocaScope) },
 	})
-	AllocaScopeOp = Dialect.Op(ir.OpDef{
+	AllocaScope = Dialect.Op(ir.OpDef{
 		Name: "memref.alloca_scope", Summary: "Runs its body, and then frees what alloca gave within it.",
 		Results: []ir.Port{{Name: "results", Variadic: true}},
-		Regions: []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: AllocaScopeReturnOp}},
+		Regions: []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: AllocaScopeReturn}},
 		Traits:  ir.RecursiveEffects,
 		Parse: func(p ir.Parser, s *ir.State) {
 			if p.Accept("->") {
@@ -171,7 +171,7 @@ func defineAllocaScope() {
 			return nil
 		},
 		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
-			if op.Find(func(inner *ir.Op) bool { return inner.Def == AllocaOp }) != nil {
+			if op.Find(func(inner *ir.Op) bool { return inner.Def == Alloca }) != nil {
 				return false
 			}
 			op.ReplaceWith(b.Inline(op.Body())...)

@@ -18,7 +18,7 @@ func defineAtomics() {
 		keywords = append(keywords, kind.keyword)
 	}
 	old := []ir.Port{{Name: "result", Is: ir.AnyScalar, Type: ir.ElemOf("memref")}}
-	AtomicRMWOp = Dialect.Op(ir.OpDef{
+	AtomicRMW = Dialect.Op(ir.OpDef{
 		Name: "memref.atomic_rmw", Summary: "Combines an element with a value, and gives the old element.",
 		Operands: []ir.Port{{Name: "value", Type: ir.ElemOf("memref")}, buffer(ir.Read | ir.Write), indices},
 		Results:  old,
@@ -32,26 +32,26 @@ func defineAtomics() {
 			return verifyIndices(op)
 		},
 		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
-			value, old := op.Operand(0), Load(b, op.Operand(1), op.Group(2)...)
+			value, old := op.Operand(0), BuildLoad(b, op.Operand(1), op.Group(2)...)
 			if def := combiner(op); def != nil {
 				value = b.Value(def, old, value)
 			}
-			Store(b, value, op.Operand(1), op.Group(2)...)
+			BuildStore(b, value, op.Operand(1), op.Group(2)...)
 			return []*ir.Value{old}, true
 		},
 	})
-	AtomicYieldOp = Dialect.Op(ir.OpDef{
+	AtomicYield = Dialect.Op(ir.OpDef{
 		Name: "memref.atomic_yield", Summary: "Gives the new element of a generic_atomic_rmw.",
 		Operands: []ir.Port{{Name: "result"}},
 		Traits:   ir.Pure | ir.Terminator,
 		Format:   "$result attr-dict `:` type($result)",
-		Verify:   func(op *ir.Op) error { return verifyYield(op, GenericAtomicRMWOp) },
+		Verify:   func(op *ir.Op) error { return verifyYield(op, GenericAtomicRMW) },
 	})
-	GenericAtomicRMWOp = Dialect.Op(ir.OpDef{
+	GenericAtomicRMW = Dialect.Op(ir.OpDef{
 		Name: "memref.generic_atomic_rmw", Summary: "Replaces an element by what its body computes from it, and gives the old element.",
 		Operands: []ir.Port{buffer(ir.Read | ir.Write), indices},
 		Results:  old,
-		Regions:  []ir.RegionSpec{{Name: "atomic_body", SingleBlock: true, Terminator: AtomicYieldOp}},
+		Regions:  []ir.RegionSpec{{Name: "atomic_body", SingleBlock: true, Terminator: AtomicYield}},
 		Format:   "$memref `[` $indices `]` `:` type($memref) $atomic_body attr-dict",
 		Verify: func(op *ir.Op) error {
 			if args, t := op.Body().Args(), op.Result(0).Type(); len(args) != 1 || args[0].Type() != t {
@@ -60,8 +60,8 @@ func defineAtomics() {
 			return verifyIndices(op)
 		},
 		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
-			old := Load(b, op.Operand(0), op.Group(1)...)
-			Store(b, b.Inline(op.Body(), old)[0], op.Operand(0), op.Group(1)...)
+			old := BuildLoad(b, op.Operand(0), op.Group(1)...)
+			BuildStore(b, b.Inline(op.Body(), old)[0], op.Operand(0), op.Group(1)...)
 			return []*ir.Value{old}, true
 		},
 	})

@@ -21,9 +21,9 @@ func view(name, summary string, is ir.Constraint, verify func(*ir.Op) error) ir.
 func defineCasts() {
 	cast := view("memref.cast", "Gives the same memref under a type that knows more or less about it.", ir.AnyMemRef, verifyCast)
 	cast.Fold, cast.Canonicalize = foldCast, mergeCasts
-	CastOp = Dialect.Op(cast)
+	Cast = Dialect.Op(cast)
 
-	MemorySpaceCastOp = Dialect.Op(view("memref.memory_space_cast", "Gives the same memref in another memory space.", ir.AnyMemRef,
+	MemorySpaceCast = Dialect.Op(view("memref.memory_space_cast", "Gives the same memref in another memory space.", ir.AnyMemRef,
 		func(op *ir.Op) error {
 			if from, to := op.Operand(0).Type(), op.Result(0).Type(); from.WithSpace(nil) != to.WithSpace(nil) {
 				return op.Errorf("may change only the memory space, but turns %s into %s", from, to)
@@ -35,10 +35,10 @@ func defineCasts() {
 	assume.Results[0].Type = ir.SameAs("source")
 	assume.Attrs = []ir.AttrSpec{{Name: "alignment", Is: ir.IntKind(ir.I32)}}
 	assume.Format = "$source `,` $alignment attr-dict `:` type($source)"
-	AssumeAlignmentOp = Dialect.Op(assume)
+	AssumeAlignment = Dialect.Op(assume)
 
 	// Kiln makes no use of the promise, so the results can be the operands.
-	DistinctObjectsOp = Dialect.Op(ir.OpDef{
+	DistinctObjects = Dialect.Op(ir.OpDef{
 		Name: "memref.distinct_objects", Summary: "Gives the same memrefs, and promises that they do not overlap.",
 		Operands: []ir.Port{{Name: "operands", Is: ir.RankedMemRef, Variadic: true}},
 		Results:  []ir.Port{{Name: "results", Variadic: true}},
@@ -104,7 +104,7 @@ func forgets(from, to *ir.Type) bool {
 
 // Uncast returns v as it was before any casts that only forget something about it.
 func Uncast(v *ir.Value) *ir.Value {
-	for cast := v.DefinedBy(CastOp); cast != nil && forgets(cast.Operand(0).Type(), v.Type()); cast = v.DefinedBy(CastOp) {
+	for cast := v.DefinedBy(Cast); cast != nil && forgets(cast.Operand(0).Type(), v.Type()); cast = v.DefinedBy(Cast) {
 		v = cast.Operand(0)
 	}
 	return v
@@ -123,7 +123,7 @@ func bypassCasts(_ *ir.Builder, op *ir.Op) (changed bool) {
 
 func foldCast(op *ir.Op) ir.Folded {
 	source := op.Operand(0)
-	if inner := source.DefinedBy(CastOp); inner != nil && source.Type() != op.Result(0).Type() {
+	if inner := source.DefinedBy(Cast); inner != nil && source.Type() != op.Result(0).Type() {
 		source = inner.Operand(0)
 	}
 	return ir.Folded{Value: source} // which applies only if it has the result's type
@@ -133,10 +133,10 @@ func mergeCasts(b *ir.Builder, op *ir.Op) bool {
 	return CanCast(Uncast(op.Operand(0)).Type(), op.Result(0).Type()) && bypassCasts(b, op)
 }
 
-// Cast returns v as type t.
-func Cast(b *ir.Builder, v *ir.Value, t *ir.Type) *ir.Value {
+// BuildCast returns v as type t.
+func BuildCast(b *ir.Builder, v *ir.Value, t *ir.Type) *ir.Value {
 	if v.Type() == t {
 		return v
 	}
-	return b.Typed(CastOp, t, v)
+	return b.Typed(Cast, t, v)
 }

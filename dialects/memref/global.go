@@ -5,7 +5,7 @@ import "github.com/kiln/kiln/ir"
 var staticMemRef = ir.Constraint{What: "a memref of static shape", Holds: func(t *ir.Type) bool { return t.IsMemRef() && t.IsStatic() }}
 
 func defineGlobals() {
-	GlobalOp = Dialect.Op(ir.OpDef{
+	Global = Dialect.Op(ir.OpDef{
 		Name: "memref.global", Summary: "Declares or defines a buffer that lives as long as the program.",
 		Attrs: []ir.AttrSpec{
 			{Name: "sym_name", Is: ir.NameKind},
@@ -17,7 +17,7 @@ func defineGlobals() {
 		},
 		Parse: parseGlobal, Print: printGlobal, Verify: verifyGlobal,
 	})
-	GetGlobalOp = Dialect.Op(ir.OpDef{
+	GetGlobal = Dialect.Op(ir.OpDef{
 		Name: "memref.get_global", Summary: "Gives the buffer of a global.",
 		Results: []ir.Port{{Name: "result", Is: staticMemRef}},
 		Attrs:   []ir.AttrSpec{{Name: "name", Is: ir.SymbolKind}},
@@ -91,7 +91,7 @@ func verifyGlobal(op *ir.Op) error {
 func verifyGetGlobal(op *ir.Op) error {
 	name := op.StringAttr("name")
 	global := op.Lookup(name)
-	if global == nil || global.Def != GlobalOp {
+	if global == nil || global.Def != Global {
 		return op.Errorf("refers to @%s, which is not a memref.global", name)
 	}
 	if got, want := op.Result(0).Type(), GlobalType(global); got != want {
@@ -117,7 +117,7 @@ func InitialValue(global *ir.Op) *ir.DenseAttr {
 
 // GlobalOf returns the global that v is the whole buffer of, or nil.
 func GlobalOf(v *ir.Value) *ir.Op {
-	if op := v.DefinedBy(GetGlobalOp); op != nil {
+	if op := v.DefinedBy(GetGlobal); op != nil {
 		return op.Lookup(op.StringAttr("name"))
 	}
 	return nil
@@ -133,10 +133,10 @@ func ConstantOf(v *ir.Value) *ir.DenseAttr {
 	return nil
 }
 
-// GetGlobal returns the buffer of a global.
-func GetGlobal(b *ir.Builder, global *ir.Op) *ir.Value {
+// BuildGetGlobal returns the buffer of a global.
+func BuildGetGlobal(b *ir.Builder, global *ir.Op) *ir.Value {
 	return b.Create(ir.State{
-		Def: GetGlobalOp, Types: []*ir.Type{GlobalType(global)},
+		Def: GetGlobal, Types: []*ir.Type{GlobalType(global)},
 		Attrs: []ir.NamedAttr{{Name: "name", Value: ir.SymbolAttr(global.SymbolName())}},
 	}).Result(0)
 }
@@ -145,7 +145,7 @@ func GetGlobal(b *ir.Builder, global *ir.Op) *ir.Value {
 func NewConstant(module *ir.Op, loc ir.Loc, value *ir.DenseAttr) *ir.Op {
 	const cacheLine = 64
 	t := value.Type()
-	return ir.AtStart(module.Body(), loc).Create(ir.State{Def: GlobalOp, Attrs: []ir.NamedAttr{
+	return ir.AtStart(module.Body(), loc).Create(ir.State{Def: Global, Attrs: []ir.NamedAttr{
 		{Name: "alignment", Value: ir.Int(ir.I64, cacheLine)},
 		{Name: "constant", Value: ir.UnitAttr{}},
 		{Name: "initial_value", Value: value.Reshape(ir.TensorType(t.Elem(), t.Shape()...))},
@@ -155,7 +155,7 @@ func NewConstant(module *ir.Op, loc ir.Loc, value *ir.DenseAttr) *ir.Op {
 	}})
 }
 
-// ConstantGlobal returns the buffer of a [NewConstant] in the module that b inserts into.
-func ConstantGlobal(b *ir.Builder, value *ir.DenseAttr) *ir.Value {
-	return GetGlobal(b, NewConstant(b.Block().Parent().Module(), b.Loc, value))
+// BuildConstantGlobal returns the buffer of a [NewConstant] in the module that b inserts into.
+func BuildConstantGlobal(b *ir.Builder, value *ir.DenseAttr) *ir.Value {
+	return BuildGetGlobal(b, NewConstant(b.Block().Parent().Module(), b.Loc, value))
 }

@@ -28,36 +28,36 @@ func defineMeanings() {
 		of *ir.OpDef
 		is ir.Implementation
 	}{
-		{AllocOp, interp.Eval(evalAllocation)},
-		{AllocaOp, interp.Eval(evalAllocation)},
-		{DeallocOp, effect(func(in []interp.Value) { in[0].Array.Buffer.Free() })},
-		{ReallocOp, viewing(evalRealloc)},
-		{AllocaScopeOp, interp.Compiled(compileAllocaScope)},
-		{GetGlobalOp, interp.Compiled(compileGetGlobal)},
-		{LoadOp, interp.Compiled(compileLoad)},
-		{StoreOp, interp.Compiled(compileStore)},
-		{CopyOp, effect(func(in []interp.Value) { in[1].Array.CopyFrom(in[0].Array) })},
-		{PrefetchOp, effect(func([]interp.Value) {})},
-		{GenericAtomicRMWOp, interp.Compiled(compileGenericAtomic)},
-		{DimOp, interp.Eval1(evalDim)},
-		{RankOp, interp.Eval1(func(_ *ir.Op, in []interp.Value) interp.Value { return interp.Int(int64(len(in[0].Array.Shape))) })},
-		{ExtractStridedMetadataOp, interp.Eval(evalMetadata)},
-		{ExtractAlignedPointerOp, interp.Eval(func(f *interp.Frame, _ *ir.Op, in []interp.Value) []interp.Value {
+		{Alloc, interp.Eval(evalAllocation)},
+		{Alloca, interp.Eval(evalAllocation)},
+		{Dealloc, effect(func(in []interp.Value) { in[0].Array.Buffer.Free() })},
+		{Realloc, viewing(evalRealloc)},
+		{AllocaScope, interp.Compiled(compileAllocaScope)},
+		{GetGlobal, interp.Compiled(compileGetGlobal)},
+		{Load, interp.Compiled(compileLoad)},
+		{Store, interp.Compiled(compileStore)},
+		{Copy, effect(func(in []interp.Value) { in[1].Array.CopyFrom(in[0].Array) })},
+		{Prefetch, effect(func([]interp.Value) {})},
+		{GenericAtomicRMW, interp.Compiled(compileGenericAtomic)},
+		{Dim, interp.Eval1(evalDim)},
+		{Rank, interp.Eval1(func(_ *ir.Op, in []interp.Value) interp.Value { return interp.Int(int64(len(in[0].Array.Shape))) })},
+		{ExtractStridedMetadata, interp.Eval(evalMetadata)},
+		{ExtractAlignedPointer, interp.Eval(func(f *interp.Frame, _ *ir.Op, in []interp.Value) []interp.Value {
 			return []interp.Value{{Bits: f.Address(in[0].Array.Buffer)}}
 		})},
-		{CastOp, viewing(evalCast)},
-		{MemorySpaceCastOp, same},
-		{AssumeAlignmentOp, same},
-		{SubViewOp, interp.Compiled(compileSubView)},
-		{ViewOp, viewing(evalView)},
-		{ReinterpretCastOp, viewing(evalReinterpretCast)},
-		{TransposeOp, viewing(func(op *ir.Op, a *interp.Array, _ []interp.Value) *interp.Array {
+		{Cast, viewing(evalCast)},
+		{MemorySpaceCast, same},
+		{AssumeAlignment, same},
+		{SubView, interp.Compiled(compileSubView)},
+		{View, viewing(evalView)},
+		{ReinterpretCast, viewing(evalReinterpretCast)},
+		{Transpose, viewing(func(op *ir.Op, a *interp.Array, _ []interp.Value) *interp.Array {
 			order := PermutationOf(op)
 			return restrided(a, permuted(a.Shape, order), permuted(a.Strides, order))
 		})},
-		{ReshapeOp, viewing(evalReshape)},
-		{ExpandShapeOp, viewing(evalExpand)},
-		{CollapseShapeOp, viewing(evalCollapse)},
+		{Reshape, viewing(evalReshape)},
+		{ExpandShape, viewing(evalExpand)},
+		{CollapseShape, viewing(evalCollapse)},
 	} {
 		meaning.of.Attach(meaning.is)
 	}
@@ -93,7 +93,7 @@ func newArray(t *ir.Type, sizes, symbols []interp.Value) *interp.Array {
 
 func evalAllocation(f *interp.Frame, op *ir.Op, in []interp.Value) []interp.Value {
 	a := newArray(op.Result(0).Type(), interp.Group(op, in, 0), interp.Group(op, in, 1))
-	if op.Def == AllocaOp {
+	if op.Def == Alloca {
 		data := a.Buffer.Data
 		a.Buffer = f.Alloca(0)
 		a.Buffer.Data = data

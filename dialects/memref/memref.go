@@ -16,18 +16,18 @@ var Dialect = &ir.Dialect{Name: "memref", Summary: "Buffers, views of them, and 
 
 // The ops of the dialect.
 var (
-	AllocOp, AllocaOp, DeallocOp, ReallocOp *ir.OpDef
-	AllocaScopeOp, AllocaScopeReturnOp      *ir.OpDef
-	GlobalOp, GetGlobalOp                   *ir.OpDef
+	Alloc, Alloca, Dealloc, Realloc *ir.OpDef
+	AllocaScope, AllocaScopeReturn  *ir.OpDef
+	Global, GetGlobal               *ir.OpDef
 
-	LoadOp, StoreOp, CopyOp, PrefetchOp            *ir.OpDef
-	AtomicRMWOp, GenericAtomicRMWOp, AtomicYieldOp *ir.OpDef
+	Load, Store, Copy, Prefetch              *ir.OpDef
+	AtomicRMW, GenericAtomicRMW, AtomicYield *ir.OpDef
 
-	DimOp, RankOp, ExtractStridedMetadataOp, ExtractAlignedPointerOp *ir.OpDef
+	Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointer *ir.OpDef
 
-	CastOp, MemorySpaceCastOp, AssumeAlignmentOp, DistinctObjectsOp *ir.OpDef
-	SubViewOp, ViewOp, ReinterpretCastOp, TransposeOp               *ir.OpDef
-	ReshapeOp, ExpandShapeOp, CollapseShapeOp                       *ir.OpDef
+	Cast, MemorySpaceCast, AssumeAlignment, DistinctObjects *ir.OpDef
+	SubView, View, ReinterpretCast, Transpose               *ir.OpDef
+	Reshape, ExpandShape, CollapseShape                     *ir.OpDef
 )
 
 func init() {

@@ -10,7 +10,7 @@ import (
 func defineQueries() {
 	source := ir.Port{Name: "source", Is: ir.AnyMemRef}
 	number := []ir.Port{{Name: "result", Type: ir.Fixed(ir.Index)}}
-	DimOp = Dialect.Op(ir.OpDef{
+	Dim = Dialect.Op(ir.OpDef{
 		Name: "memref.dim", Summary: "Gives the size of one dimension.",
 		Operands: []ir.Port{source, {Name: "index", Type: ir.Fixed(ir.Index)}},
 		Results:  number,
@@ -27,7 +27,7 @@ func defineQueries() {
 			return t.Rank() > 0 && bypassCasts(b, op)
 		},
 	})
-	RankOp = Dialect.Op(ir.OpDef{
+	Rank = Dialect.Op(ir.OpDef{
 		Name: "memref.rank", Summary: "Gives the number of dimensions.",
 		Operands: []ir.Port{source}, Results: number, Traits: ir.Pure,
 		Format: "$source attr-dict `:` type($source)",
@@ -39,12 +39,12 @@ func defineQueries() {
 		},
 	})
 	// The op declares no effect: passes must assume that a buffer whose address is known may be used in any way.
-	ExtractAlignedPointerOp = Dialect.Op(ir.OpDef{
+	ExtractAlignedPointer = Dialect.Op(ir.OpDef{
 		Name: "memref.extract_aligned_pointer_as_index", Summary: "Gives the base address.",
 		Operands: []ir.Port{source}, Results: number,
 		Format: "$source `:` type($source) `->` type($result) attr-dict",
 	})
-	ExtractStridedMetadataOp = Dialect.Op(ir.OpDef{
+	ExtractStridedMetadata = Dialect.Op(ir.OpDef{
 		Name: "memref.extract_strided_metadata", Summary: "Gives the base, the offset, the sizes and the strides.",
 		Operands: []ir.Port{{Name: "source", Is: stridedMemRef}},
 		Results:  []ir.Port{{Name: "results", Variadic: true}},
@@ -105,17 +105,17 @@ func KnownSize(v *ir.Value, d int) (size ir.Size, ok bool) {
 		return size, false
 	}
 	switch op.Def {
-	case AllocOp, AllocaOp:
+	case Alloc, Alloca:
 		size.Value = op.Operand(shapes.CountDynamic(t.Shape()[:d]))
-	case ReallocOp, ViewOp:
+	case Realloc, View:
 		size.Value = op.Operand(len(op.Operands()) - shapes.CountDynamic(t.Shape()[d:]))
-	case SubViewOp:
+	case SubView:
 		size = shapes.Without(SliceOf(op).Sizes, DroppedDims(op))[d]
-	case ReinterpretCastOp:
+	case ReinterpretCast:
 		size = SliceOf(op).Sizes[d]
-	case ExpandShapeOp:
+	case ExpandShape:
 		size = shapes.OutputShape(op)[d]
-	case CastOp, MemorySpaceCastOp, AssumeAlignmentOp:
+	case Cast, MemorySpaceCast, AssumeAlignment:
 		if op.Operand(0).Type().IsUnranked() {
 			return size, false
 		}
@@ -129,19 +129,19 @@ func KnownSize(v *ir.Value, d int) (size ir.Size, ok bool) {
 	return size, true
 }
 
-// Dim returns size d of a ranked memref. It creates an op only if the size is not at hand.
-func Dim(b *ir.Builder, v *ir.Value, d int) ir.Size {
+// BuildDim returns size d of a ranked memref. It creates an op only if the size is not at hand.
+func BuildDim(b *ir.Builder, v *ir.Value, d int) ir.Size {
 	if size, ok := KnownSize(v, d); ok {
 		return size
 	}
-	return ir.Size{Value: b.Op(DimOp, Uncast(v), b.Constant(ir.Int(ir.Index, int64(d)), ir.Index)).Result(0)}
+	return ir.Size{Value: b.Op(Dim, Uncast(v), b.Constant(ir.Int(ir.Index, int64(d)), ir.Index)).Result(0)}
 }
 
-// Sizes returns every [Dim] of a ranked memref.
+// Sizes returns every [BuildDim] of a ranked memref.
 func Sizes(b *ir.Builder, v *ir.Value) []ir.Size {
 	sizes := make([]ir.Size, v.Type().Rank())
 	for d := range sizes {
-		sizes[d] = Dim(b, v, d)
+		sizes[d] = BuildDim(b, v, d)
 	}
 	return sizes
 }

@@ -11,17 +11,17 @@ func defineReshapes() {
 	def := view("memref.expand_shape", "Splits dimensions into several.", stridedMemRef, verifyExpand)
 	def.Operands = []ir.Port{{Name: "src", Is: stridedMemRef}, shapes.Indices("output_shape")}
 	def.Attrs, def.Format, def.Fold = shapes.ExpandAttrs, shapes.ExpandFormat, foldRegrouping
-	ExpandShapeOp = Dialect.Op(def)
+	ExpandShape = Dialect.Op(def)
 
 	def = view("memref.collapse_shape", "Joins neighbouring dimensions whose elements are evenly spaced.", stridedMemRef, verifyCollapse)
 	def.Operands[0].Name = "src"
 	def.Attrs, def.Format, def.Fold = []ir.AttrSpec{shapes.ReassociationAttr}, shapes.CollapseFormat, foldRegrouping
-	CollapseShapeOp = Dialect.Op(def)
+	CollapseShape = Dialect.Op(def)
 
 	def = view("memref.reshape", "Gives a dense memref the sizes that another memref holds.", ir.AnyMemRef, verifyReshape)
 	def.Operands = append(def.Operands, ir.Port{Name: "shape", Is: ir.RankedMemRef, Effect: ir.Read})
 	def.Traits, def.Format = ir.View, "$source `(` $shape `)` attr-dict `:` `(` type($source) `,` type($shape) `)` `->` type($result)"
-	ReshapeOp = Dialect.Op(def)
+	Reshape = Dialect.Op(def)
 }
 
 // foldRegrouping drops a regrouping that changes nothing, or that undoes another.
@@ -31,8 +31,8 @@ func foldRegrouping(op *ir.Op) ir.Folded {
 	switch {
 	case source.Type() == t:
 		return ir.Folded{Value: source}
-	case inner == nil || inner.Def != ExpandShapeOp && inner.Def != CollapseShapeOp:
-	case t.IsStatic() && t.Layout() == nil, inner.Def == ExpandShapeOp && ReassociationOf(inner).Equal(ReassociationOf(op)):
+	case inner == nil || inner.Def != ExpandShape && inner.Def != CollapseShape:
+	case t.IsStatic() && t.Layout() == nil, inner.Def == ExpandShape && ReassociationOf(inner).Equal(ReassociationOf(op)):
 		return ir.Folded{Value: inner.Operand(0)} // which applies only if it has the result's type
 	}
 	return ir.Folded{}
@@ -121,16 +121,16 @@ func verifyReshape(op *ir.Op) error {
 // OutputShape returns the sizes of an expand_shape's result.
 func OutputShape(op *ir.Op) []ir.Size { return shapes.OutputShape(op) }
 
-// ExpandShape splits each dimension of source into those of its group, which get the given sizes.
-func ExpandShape(b *ir.Builder, source *ir.Value, groups Reassociation, sizes []ir.Size) *ir.Value {
+// BuildExpandShape splits each dimension of source into those of its group, which get the given sizes.
+func BuildExpandShape(b *ir.Builder, source *ir.Value, groups Reassociation, sizes []ir.Size) *ir.Value {
 	t := ExpandedType(source.Type(), groups, shapes.Static(sizes))
-	return b.Fold(b.Create(shapes.ExpandState(ExpandShapeOp, t, source, groups, sizes)))
+	return b.Fold(b.Create(shapes.ExpandState(ExpandShape, t, source, groups, sizes)))
 }
 
-// CollapseShape joins the dimensions of each group, for which [CollapsedType] must have a type.
-func CollapseShape(b *ir.Builder, source *ir.Value, groups Reassociation) *ir.Value {
+// BuildCollapseShape joins the dimensions of each group, for which [CollapsedType] must have a type.
+func BuildCollapseShape(b *ir.Builder, source *ir.Value, groups Reassociation) *ir.Value {
 	t, _ := CollapsedType(source.Type(), groups)
 	return b.Fold(b.Create(ir.State{
-		Def: CollapseShapeOp, Operands: []*ir.Value{source}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{groups.Attr()},
+		Def: CollapseShape, Operands: []*ir.Value{source}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{groups.Attr()},
 	}))
 }

@@ -10,7 +10,7 @@ func defineSubView() {
 	def.Operands, def.Attrs = shapes.SlicePorts(def.Operands...), shapes.SliceAttrs
 	def.Format = "$source `` " + shapes.SliceFormat + " attr-dict `:` type($source) `to` type($result)"
 	def.Fold, def.Canonicalize = foldSubView, simplifySubView
-	SubViewOp = Dialect.Op(def)
+	SubView = Dialect.Op(def)
 }
 
 // sliceLayout returns the strides and offset of a slice of a memref of type t.
@@ -87,7 +87,7 @@ func simplifySubView(b *ir.Builder, op *ir.Op) bool {
 		return false
 	}
 	dropped := DroppedDims(op)
-	if outer := source.DefinedBy(SubViewOp); outer != nil {
+	if outer := source.DefinedBy(SubView); outer != nil {
 		if merged, mergedDropped, ok := mergeSlices(outer, s, dropped); ok {
 			source, s, dropped = outer.Operand(0), merged, mergedDropped
 		}
@@ -95,7 +95,7 @@ func simplifySubView(b *ir.Builder, op *ir.Op) bool {
 	if !changed && source == op.Operand(0) || !CanCast(SubViewType(source.Type(), s, dropped), op.Result(0).Type()) {
 		return false
 	}
-	op.ReplaceWith(Cast(b, subView(b, source, s, dropped), op.Result(0).Type()))
+	op.ReplaceWith(BuildCast(b, subView(b, source, s, dropped), op.Result(0).Type()))
 	return true
 }
 
@@ -144,16 +144,16 @@ func staticProduct(a, b ir.Size) (product ir.Size, ok bool) {
 }
 
 func subView(b *ir.Builder, source *ir.Value, s Slice, dropped Dims) *ir.Value {
-	return b.Fold(b.Create(s.State(SubViewOp, SubViewType(source.Type(), s, dropped), source)))
+	return b.Fold(b.Create(s.State(SubView, SubViewType(source.Type(), s, dropped), source)))
 }
 
-// SubView returns a slice of a strided memref, of the same rank.
-func SubView(b *ir.Builder, source *ir.Value, s Slice) *ir.Value {
-	return SubViewWithout(b, source, s, 0)
+// BuildSubView returns a slice of a strided memref, of the same rank.
+func BuildSubView(b *ir.Builder, source *ir.Value, s Slice) *ir.Value {
+	return BuildSubViewWithout(b, source, s, 0)
 }
 
-// SubViewWithout is [SubView] without the dropped dimensions, whose sizes must be 1.
-func SubViewWithout(b *ir.Builder, source *ir.Value, s Slice, dropped Dims) *ir.Value {
+// BuildSubViewWithout is [BuildSubView] without the dropped dimensions, whose sizes must be 1.
+func BuildSubViewWithout(b *ir.Builder, source *ir.Value, s Slice, dropped Dims) *ir.Value {
 	if dropped == 0 && s.Covers(source.Type().Shape()) {
 		return source
 	}

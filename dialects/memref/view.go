@@ -11,13 +11,13 @@ func defineViews() {
 	def := view("memref.view", "Gives bytes from an offset on as a dense memref of any type.", ir.RankedMemRef, verifyView)
 	def.Operands = append(def.Operands, ir.Port{Name: "byte_shift", Type: ir.Fixed(ir.Index)}, shapes.Indices("sizes"))
 	def.Format = "$source `[` $byte_shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` type($result)"
-	ViewOp = Dialect.Op(def)
+	View = Dialect.Op(def)
 
 	def = view("memref.reinterpret_cast", "Gives the same base with another offset, sizes and strides.", ir.AnyMemRef, verifyReinterpretCast)
 	def.Operands, def.Attrs, def.Results[0].Is = shapes.SlicePorts(def.Operands...), shapes.SliceAttrs, stridedMemRef
 	def.Format = "$source `to` `offset` `` `:` sizes($offsets, $static_offsets) `,` `sizes` `` `:` sizes($sizes, $static_sizes) `,` " +
 		"`strides` `` `:` sizes($strides, $static_strides) attr-dict `:` type($source) `to` type($result)"
-	ReinterpretCastOp = Dialect.Op(def)
+	ReinterpretCast = Dialect.Op(def)
 
 	def = view("memref.transpose", "Gives the same elements with the dimensions in another order.", stridedMemRef, verifyTranspose)
 	bareMap := ir.MapKind
@@ -25,7 +25,7 @@ func defineViews() {
 	bareMap.Print = func(p *ir.Printer, m ir.Attr) { p.Text(m.(*ir.AffineMap).String()) }
 	def.Attrs = []ir.AttrSpec{{Name: "permutation", Is: bareMap}}
 	def.Format = "$source $permutation attr-dict `:` type($source) `to` type($result)"
-	TransposeOp = Dialect.Op(def)
+	Transpose = Dialect.Op(def)
 }
 
 func verifyView(op *ir.Op) error {
@@ -42,9 +42,9 @@ func verifyView(op *ir.Op) error {
 	return verifySameSpace(op)
 }
 
-// View returns the bytes of source from shift on as the dense type t.
-func View(b *ir.Builder, t *ir.Type, source, shift *ir.Value, dynamicSizes ...*ir.Value) *ir.Value {
-	return b.Typed(ViewOp, t, append([]*ir.Value{source, shift}, dynamicSizes...)...)
+// BuildView returns the bytes of source from shift on as the dense type t.
+func BuildView(b *ir.Builder, t *ir.Type, source, shift *ir.Value, dynamicSizes ...*ir.Value) *ir.Value {
+	return b.Typed(View, t, append([]*ir.Value{source, shift}, dynamicSizes...)...)
 }
 
 func verifyReinterpretCast(op *ir.Op) error {
@@ -62,11 +62,11 @@ func verifyReinterpretCast(op *ir.Op) error {
 	return verifySameElements(op)
 }
 
-// ReinterpretCast returns the memref with source's base, and the given offset, sizes and strides.
-func ReinterpretCast(b *ir.Builder, source *ir.Value, offset ir.Size, sizes, strides []ir.Size) *ir.Value {
+// BuildReinterpretCast returns the memref with source's base, and the given offset, sizes and strides.
+func BuildReinterpretCast(b *ir.Builder, source *ir.Value, offset ir.Size, sizes, strides []ir.Size) *ir.Value {
 	t := strided(source.Type(), shapes.Static(sizes), shapes.Static(strides), offset.Static())
 	s := Slice{Offsets: []ir.Size{offset}, Sizes: sizes, Strides: strides}
-	return b.Create(s.State(ReinterpretCastOp, t, source)).Result(0)
+	return b.Create(s.State(ReinterpretCast, t, source)).Result(0)
 }
 
 // PermutationOf returns, for each dimension of a transpose's result, the dimension of its source.
@@ -108,10 +108,10 @@ func verifyResultType(op *ir.Op, want *ir.Type) error {
 	return nil
 }
 
-// Transpose returns the view whose dimension i is dimension order[i] of source.
-func Transpose(b *ir.Builder, source *ir.Value, order ...int) *ir.Value {
+// BuildTranspose returns the view whose dimension i is dimension order[i] of source.
+func BuildTranspose(b *ir.Builder, source *ir.Value, order ...int) *ir.Value {
 	return b.Create(ir.State{
-		Def: TransposeOp, Operands: []*ir.Value{source}, Types: []*ir.Type{transposedType(source.Type(), order)},
+		Def: Transpose, Operands: []*ir.Value{source}, Types: []*ir.Type{transposedType(source.Type(), order)},
 		Attrs: []ir.NamedAttr{{Name: "permutation", Value: ir.ProjectionMap(len(order), order...)}},
 	}).Result(0)
 }

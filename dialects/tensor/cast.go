@@ -7,17 +7,17 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// Cast returns v as the type t, which says more or less about the same shape.
-func Cast(b *ir.Builder, v *ir.Value, t *ir.Type) *ir.Value {
+// BuildCast returns v as the type t, which says more or less about the same shape.
+func BuildCast(b *ir.Builder, v *ir.Value, t *ir.Type) *ir.Value {
 	if v.Type() == t {
 		return v
 	}
-	return b.Typed(CastOp, t, v)
+	return b.Typed(Cast, t, v)
 }
 
 // Uncast returns the source of v if v is a cast that only forgets sizes, and otherwise v.
 func Uncast(v *ir.Value) *ir.Value {
-	if cast := v.DefinedBy(CastOp); cast != nil && refines(cast.Operand(0).Type(), v.Type()) {
+	if cast := v.DefinedBy(Cast); cast != nil && refines(cast.Operand(0).Type(), v.Type()) {
 		return cast.Operand(0)
 	}
 	return v
@@ -52,11 +52,11 @@ func defineCasts() {
 		ResultShape:  shapeOfOperand(0),
 		Implements:   []ir.Implementation{interp.Eval1(evalCast)},
 	}
-	CastOp = Dialect.Op(def)
+	Cast = Dialect.Op(def)
 
 	def.Name, def.Summary = "tensor.bitcast", "Reads the bits of each element as another type of the same width."
 	def.Verify, def.Canonicalize = verifyBitcast, nil
-	BitcastOp = Dialect.Op(def)
+	Bitcast = Dialect.Op(def)
 }
 
 func verifyBitcast(op *ir.Op) error {
@@ -86,8 +86,8 @@ func simplifyCast(b *ir.Builder, op *ir.Op) bool {
 		op.SetOperand(0, earlier)
 		return true
 	}
-	if empty := source.DefinedBy(EmptyOp); empty != nil && refines(t, source.Type()) {
-		op.ReplaceWith(EmptyOfType(b, t, givenShape(b, empty, 0)))
+	if empty := source.DefinedBy(Empty); empty != nil && refines(t, source.Type()) {
+		op.ReplaceWith(BuildEmptyOfType(b, t, givenShape(b, empty, 0)))
 		return true
 	}
 	return false

@@ -8,11 +8,11 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// Concat joins tensors along one dimension. Their other sizes must agree.
-func Concat(b *ir.Builder, dim int, inputs ...*ir.Value) *ir.Value {
+// BuildConcat joins tensors along one dimension. Their other sizes must agree.
+func BuildConcat(b *ir.Builder, dim int, inputs ...*ir.Value) *ir.Value {
 	shape, _ := joinedShape(dim, inputs)
 	return b.Fold(b.Create(ir.State{
-		Def: ConcatOp, Operands: inputs, Types: []*ir.Type{inputs[0].Type().WithShape(shape...)},
+		Def: Concat, Operands: inputs, Types: []*ir.Type{inputs[0].Type().WithShape(shape...)},
 		Attrs: []ir.NamedAttr{{Name: "dim", Value: ir.Int(ir.I64, int64(dim))}},
 	}))
 }
@@ -21,7 +21,7 @@ func Concat(b *ir.Builder, dim int, inputs ...*ir.Value) *ir.Value {
 func ConcatDim(op *ir.Op) int { return int(op.IntAttr("dim")) }
 
 func defineConcat() {
-	ConcatOp = Dialect.Op(ir.OpDef{
+	Concat = Dialect.Op(ir.OpDef{
 		Name:     "tensor.concat",
 		Summary:  "Joins tensors along one dimension.",
 		Operands: []ir.Port{{Name: "inputs", Is: ir.RankedTensor, Variadic: true}},
@@ -63,7 +63,7 @@ func joinedShape(dim int, inputs []*ir.Value) (shape []int64, ok bool) {
 func joinedSizes(b *ir.Builder, op *ir.Op, _ int) []ir.Size {
 	dim, sizes := ConcatDim(op), Sizes(b, op.Operand(0))
 	for _, v := range op.Operands()[1:] {
-		sizes[dim] = affine.Add(b, sizes[dim], Dim(b, v, dim))
+		sizes[dim] = affine.Add(b, sizes[dim], BuildDim(b, v, dim))
 	}
 	return sizes
 }
@@ -94,7 +94,7 @@ func simplifyConcat(b *ir.Builder, op *ir.Op) bool {
 	}
 	shape, ok := joinedShape(ConcatDim(op), inputs)
 	return ok && !slices.Equal(inputs, op.Operands()) && ir.CompatibleSizes(shape, op.Result(0).Type().Shape()) &&
-		replaceCast(b, op, Concat(b, ConcatDim(op), inputs...))
+		replaceCast(b, op, BuildConcat(b, ConcatDim(op), inputs...))
 }
 
 func evalConcat(op *ir.Op, in []interp.Value) interp.Value {

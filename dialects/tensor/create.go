@@ -8,19 +8,21 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// Empty creates a tensor whose contents are undefined.
-func Empty(b *ir.Builder, elem *ir.Type, sizes ...ir.Size) *ir.Value {
+// BuildEmpty creates a tensor whose contents are undefined.
+func BuildEmpty(b *ir.Builder, elem *ir.Type, sizes ...ir.Size) *ir.Value {
 	static, dynamic := ir.SplitSizes(sizes)
-	return b.Typed(EmptyOp, ir.TensorType(elem, static...), dynamic...)
+	return b.Typed(Empty, ir.TensorType(elem, static...), dynamic...)
 }
 
-// EmptyOfType is [Empty] for exactly the type t, whose dynamic sizes it takes from the full list.
-func EmptyOfType(b *ir.Builder, t *ir.Type, sizes []ir.Size) *ir.Value {
-	return b.Typed(EmptyOp, t, dynamicSizes(b, t, sizes)...)
+// BuildEmptyOfType is [BuildEmpty] for exactly the type t, whose dynamic sizes it takes from the full list.
+func BuildEmptyOfType(b *ir.Builder, t *ir.Type, sizes []ir.Size) *ir.Value {
+	return b.Typed(Empty, t, dynamicSizes(b, t, sizes)...)
 }
 
-// EmptyLike is [Empty] with the type and sizes of a ranked tensor.
-func EmptyLike(b *ir.Builder, v *ir.Value) *ir.Value { return EmptyOfType(b, v.Type(), Sizes(b, v)) }
+// BuildEmptyLike is [BuildEmpty] with the type and sizes of a ranked tensor.
+func BuildEmptyLike(b *ir.Builder, v *ir.Value) *ir.Value {
+	return BuildEmptyOfType(b, v.Type(), Sizes(b, v))
+}
 
 // dynamicSizes returns a value for each of the sizes that is dynamic in t.
 func dynamicSizes(b *ir.Builder, t *ir.Type, sizes []ir.Size) (values []*ir.Value) {
@@ -32,19 +34,19 @@ func dynamicSizes(b *ir.Builder, t *ir.Type, sizes []ir.Size) (values []*ir.Valu
 	return values
 }
 
-// Splat creates a tensor whose every element is the scalar.
-func Splat(b *ir.Builder, scalar *ir.Value, sizes ...ir.Size) *ir.Value {
+// BuildSplat creates a tensor whose every element is the scalar.
+func BuildSplat(b *ir.Builder, scalar *ir.Value, sizes ...ir.Size) *ir.Value {
 	static, dynamic := ir.SplitSizes(sizes)
-	return b.Typed(SplatOp, ir.TensorType(scalar.Type(), static...), append([]*ir.Value{scalar}, dynamic...)...)
+	return b.Typed(Splat, ir.TensorType(scalar.Type(), static...), append([]*ir.Value{scalar}, dynamic...)...)
 }
 
-// FromElements creates a tensor of the static type t from its elements in row-major order.
-func FromElements(b *ir.Builder, t *ir.Type, elements ...*ir.Value) *ir.Value {
-	return b.Typed(FromElementsOp, t, elements...)
+// BuildFromElements creates a tensor of the static type t from its elements in row-major order.
+func BuildFromElements(b *ir.Builder, t *ir.Type, elements ...*ir.Value) *ir.Value {
+	return b.Typed(FromElements, t, elements...)
 }
 
 func defineCreation() {
-	EmptyOp = Dialect.Op(ir.OpDef{
+	Empty = Dialect.Op(ir.OpDef{
 		Name:         "tensor.empty",
 		Summary:      "Returns a tensor that has a shape, but no defined contents.",
 		Operands:     []ir.Port{shapes.Indices("dynamicSizes")},
@@ -57,7 +59,7 @@ func defineCreation() {
 		Implements:   []ir.Implementation{interp.Eval1(func(op *ir.Op, in []interp.Value) interp.Value { return arrayValue(newResult(op, in)) })},
 	})
 	Dialect.Spelling("tensor.empty_like", parseEmptyLike)
-	SplatOp = Dialect.Op(ir.OpDef{
+	Splat = Dialect.Op(ir.OpDef{
 		Name:         "tensor.splat",
 		Summary:      "Returns a tensor whose every element is the operand.",
 		Operands:     []ir.Port{{Name: "input", Type: ir.ElemOf("result")}, shapes.Indices("dynamicSizes")},
@@ -74,7 +76,7 @@ func defineCreation() {
 			return arrayValue(result)
 		})},
 	})
-	FromElementsOp = Dialect.Op(ir.OpDef{
+	FromElements = Dialect.Op(ir.OpDef{
 		Name:     "tensor.from_elements",
 		Summary:  "Returns the tensor whose elements, in row-major order, are the operands.",
 		Operands: []ir.Port{{Name: "elements", Type: ir.ElemOf("result"), Variadic: true}},
@@ -91,25 +93,25 @@ func defineCreation() {
 			return arrayValue(result)
 		})},
 	})
-	YieldOp = Dialect.Op(ir.OpDef{
+	Yield = Dialect.Op(ir.OpDef{
 		Name:     "tensor.yield",
 		Summary:  "Ends the body of a tensor.generate or tensor.pad with an element.",
 		Operands: []ir.Port{{Name: "value"}},
 		Traits:   ir.Pure | ir.Terminator,
 		Format:   "$value attr-dict `:` type($value)",
 		Verify: func(op *ir.Op) error {
-			if parent := op.Parent(); parent == nil || parent.Def != GenerateOp && parent.Def != PadOp {
+			if parent := op.Parent(); parent == nil || parent.Def != Generate && parent.Def != Pad {
 				return op.Errorf("must end the body of a 'tensor.generate' or 'tensor.pad'")
 			}
 			return nil
 		},
 	})
-	GenerateOp = Dialect.Op(ir.OpDef{
+	Generate = Dialect.Op(ir.OpDef{
 		Name:         "tensor.generate",
 		Summary:      "Returns the tensor whose elements the body computes from their indices.",
 		Operands:     []ir.Port{shapes.Indices("dynamicExtents")},
 		Results:      rankedResult,
-		Regions:      []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: YieldOp}},
+		Regions:      []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: Yield}},
 		Traits:       ir.RecursiveEffects | ir.Loop,
 		Format:       "$dynamicExtents $body attr-dict `:` type($result)",
 		Verify:       func(op *ir.Op) error { return cmp.Or(verifyGivenSizes(op), verifyElementBody(op)) },
@@ -128,11 +130,11 @@ func parseEmptyLike(p ir.Parser, s *ir.State) {
 	if !ir.RankedTensor.Holds(t) {
 		p.Failf(loc, "'tensor.empty_like' needs a ranked tensor, but has %s", t)
 	}
-	s.Def, s.Types = EmptyOp, []*ir.Type{t}
+	s.Def, s.Types = Empty, []*ir.Type{t}
 	like, b := p.Resolve(name, t), p.Builder()
 	for d, n := range t.Shape() {
 		if n == ir.Dynamic {
-			s.Operands = append(s.Operands, b.Op(DimOp, like, indexValue(b, ir.StaticSize(int64(d)))).Result(0))
+			s.Operands = append(s.Operands, b.Op(Dim, like, indexValue(b, ir.StaticSize(int64(d)))).Result(0))
 		}
 	}
 }

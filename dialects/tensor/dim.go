@@ -5,19 +5,19 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// Dim returns size d of a ranked tensor.
-func Dim(b *ir.Builder, v *ir.Value, d int) ir.Size {
+// BuildDim returns size d of a ranked tensor.
+func BuildDim(b *ir.Builder, v *ir.Value, d int) ir.Size {
 	if size, ok := KnownSize(v, d); ok {
 		return size
 	}
-	return ir.SizeOf(b.Value(DimOp, v, indexValue(b, ir.StaticSize(int64(d)))))
+	return ir.SizeOf(b.Value(Dim, v, indexValue(b, ir.StaticSize(int64(d)))))
 }
 
 // Sizes returns all the sizes of a ranked tensor.
 func Sizes(b *ir.Builder, v *ir.Value) []ir.Size {
 	sizes := make([]ir.Size, v.Type().Rank())
 	for d := range sizes {
-		sizes[d] = Dim(b, v, d)
+		sizes[d] = BuildDim(b, v, d)
 	}
 	return sizes
 }
@@ -30,7 +30,7 @@ func KnownSize(v *ir.Value, d int) (size ir.Size, ok bool) {
 	}
 	if op := v.Op(); op != nil {
 		switch op.Def {
-		case EmptyOp, SplatOp, GenerateOp, ExtractSliceOp, ExpandShapeOp:
+		case Empty, Splat, Generate, ExtractSlice, ExpandShape:
 			return op.Def.ResultShape(nil, op, 0)[d], true
 		}
 	}
@@ -47,7 +47,7 @@ func indexValue(b *ir.Builder, size ir.Size) *ir.Value {
 var indexResult = []ir.Port{{Name: "result", Type: ir.Fixed(ir.Index)}}
 
 func defineShapeQueries() {
-	DimOp = Dialect.Op(ir.OpDef{
+	Dim = Dialect.Op(ir.OpDef{
 		Name:     "tensor.dim",
 		Summary:  "Returns the size of one dimension.",
 		Operands: []ir.Port{{Name: "source", Is: ir.AnyTensor}, {Name: "index", Type: ir.Fixed(ir.Index)}},
@@ -70,7 +70,7 @@ func defineShapeQueries() {
 			return interp.Int(shape[d])
 		})},
 	})
-	RankOp = Dialect.Op(ir.OpDef{
+	Rank = Dialect.Op(ir.OpDef{
 		Name:     "tensor.rank",
 		Summary:  "Returns the number of dimensions.",
 		Operands: []ir.Port{{Name: "tensor", Is: ir.AnyTensor}},

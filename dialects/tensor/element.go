@@ -8,18 +8,18 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// Extract returns one element of a tensor.
-func Extract(b *ir.Builder, v *ir.Value, indices ...*ir.Value) *ir.Value {
-	return b.Value(ExtractOp, append([]*ir.Value{v}, indices...)...)
+// BuildExtract returns one element of a tensor.
+func BuildExtract(b *ir.Builder, v *ir.Value, indices ...*ir.Value) *ir.Value {
+	return b.Value(Extract, append([]*ir.Value{v}, indices...)...)
 }
 
-// Insert returns dest with one element changed.
-func Insert(b *ir.Builder, scalar, dest *ir.Value, indices ...*ir.Value) *ir.Value {
-	return b.Value(InsertOp, append([]*ir.Value{scalar, dest}, indices...)...)
+// BuildInsert returns dest with one element changed.
+func BuildInsert(b *ir.Builder, scalar, dest *ir.Value, indices ...*ir.Value) *ir.Value {
+	return b.Value(Insert, append([]*ir.Value{scalar, dest}, indices...)...)
 }
 
 func defineElements() {
-	ExtractOp = Dialect.Op(ir.OpDef{
+	Extract = Dialect.Op(ir.OpDef{
 		Name:         "tensor.extract",
 		Summary:      "Returns the element with the given indices.",
 		Operands:     []ir.Port{ranked("tensor"), shapes.Indices("indices")},
@@ -31,7 +31,7 @@ func defineElements() {
 		Canonicalize: func(_ *ir.Builder, op *ir.Op) bool { return skipCast(op, 0) },
 		Implements:   []ir.Implementation{interp.Compiled(compileExtract)},
 	})
-	InsertOp = Dialect.Op(ir.OpDef{
+	Insert = Dialect.Op(ir.OpDef{
 		Name:        "tensor.insert",
 		Summary:     "Returns the destination with the element at the given indices replaced.",
 		Operands:    []ir.Port{{Name: "scalar", Type: ir.ElemOf("dest")}, destination("dest"), shapes.Indices("indices")},
@@ -61,10 +61,10 @@ func skipCast(op *ir.Op, i int) bool {
 
 func foldExtract(op *ir.Op) ir.Folded {
 	source, indices := op.Operand(0), op.Operands()[1:]
-	if splat := source.DefinedBy(SplatOp); splat != nil {
+	if splat := source.DefinedBy(Splat); splat != nil {
 		return ir.Folded{Value: splat.Operand(0)}
 	}
-	if insert := source.DefinedBy(InsertOp); insert != nil && slices.Equal(insert.Operands()[2:], indices) {
+	if insert := source.DefinedBy(Insert); insert != nil && slices.Equal(insert.Operands()[2:], indices) {
 		return ir.Folded{Value: insert.Operand(0)}
 	}
 	dense := denseOf(source)
@@ -72,7 +72,7 @@ func foldExtract(op *ir.Op) ir.Folded {
 		return ir.Folded{Constant: dense.At(0)}
 	}
 	position, ok := constantPosition(source.Type(), indices)
-	switch list := source.DefinedBy(FromElementsOp); {
+	switch list := source.DefinedBy(FromElements); {
 	case ok && dense != nil:
 		return ir.Folded{Constant: dense.At(position)}
 	case ok && list != nil:

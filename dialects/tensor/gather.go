@@ -17,7 +17,7 @@ type Selection struct {
 
 // SelectionOf describes a tensor.gather or tensor.scatter.
 func SelectionOf(op *ir.Op) Selection {
-	if op.Def == GatherOp {
+	if op.Def == Gather {
 		return Selection{op.Operand(0), op.Operand(1), op.Result(0), op.IntsAttr("gather_dims")}
 	}
 	return Selection{op.Operand(1), op.Operand(2), op.Operand(0), op.IntsAttr("scatter_dims")}
@@ -57,7 +57,7 @@ func defineGatherScatter() {
 	attrs := func(dims string) []ir.AttrSpec {
 		return []ir.AttrSpec{{Name: dims, Is: ir.IntsKind(ir.I64)}, {Name: "unique", Is: ir.UnitKind, Optional: true}}
 	}
-	GatherOp = Dialect.Op(ir.OpDef{
+	Gather = Dialect.Op(ir.OpDef{
 		Name:     "tensor.gather",
 		Summary:  "Collects the slices of a tensor at the given coordinates.",
 		Operands: []ir.Port{ranked("source"), indices},
@@ -73,7 +73,7 @@ func defineGatherScatter() {
 		},
 		Implements: []ir.Implementation{interp.Eval1(evalGather)},
 	})
-	ScatterOp = Dialect.Op(ir.OpDef{
+	Scatter = Dialect.Op(ir.OpDef{
 		Name:     "tensor.scatter",
 		Summary:  "Returns the destination with the slices at the given coordinates replaced.",
 		Operands: []ir.Port{ranked("source"), destination("dest"), indices},
@@ -99,7 +99,7 @@ func verifySelection(op *ir.Op) error {
 	if len(s.Dims) == 0 || indices.Dim(s.Batch()) != int64(len(s.Dims)) {
 		return op.Errorf("needs at least one dimension, and as many as the last size of %s, but has %v", indices, s.Dims)
 	}
-	if op.Def == ScatterOp && op.Attr("unique") == nil {
+	if op.Def == Scatter && op.Attr("unique") == nil {
 		return op.Errorf("needs the attribute 'unique'")
 	}
 	extra := parts.Rank() - s.Batch()

@@ -11,16 +11,16 @@ import (
 
 const lowAttr, highAttr, nofoldAttr = "static_low", "static_high", "nofold"
 
-// Pad surrounds a tensor with copies of a scalar: low[d] before it and high[d] after it, in dimension d.
-func Pad(b *ir.Builder, source, scalar *ir.Value, low, high []ir.Size) *ir.Value {
+// BuildPad surrounds a tensor with copies of a scalar: low[d] before it and high[d] after it, in dimension d.
+func BuildPad(b *ir.Builder, source, scalar *ir.Value, low, high []ir.Size) *ir.Value {
 	op := createPad(b, source, low, high, paddedShape(source.Type(), low, high))
 	body := op.Region(0).AddBlock(slices.Repeat([]*ir.Type{ir.Index}, len(low))...)
-	ir.AtEnd(body, b.Loc).Op(YieldOp, scalar)
+	ir.AtEnd(body, b.Loc).Op(Yield, scalar)
 	return b.Fold(op)
 }
 
 func createPad(b *ir.Builder, source *ir.Value, low, high []ir.Size, shape []int64) *ir.Op {
-	s := ir.State{Def: PadOp, Types: []*ir.Type{source.Type().WithShape(shape...)}}
+	s := ir.State{Def: Pad, Types: []*ir.Type{source.Type().WithShape(shape...)}}
 	s.AddGroup(source)
 	for i, name := range [...]string{lowAttr, highAttr} {
 		static, dynamic := ir.SplitSizes([...][]ir.Size{low, high}[i])
@@ -50,7 +50,7 @@ func PadValue(b *ir.Builder, op *ir.Op) *ir.Value {
 }
 
 func definePad() {
-	PadOp = Dialect.Op(ir.OpDef{
+	Pad = Dialect.Op(ir.OpDef{
 		Name:     "tensor.pad",
 		Summary:  "Surrounds a tensor with elements that the body computes from their indices.",
 		Operands: []ir.Port{ranked("source"), shapes.Indices("low"), shapes.Indices("high")},
@@ -60,7 +60,7 @@ func definePad() {
 			{Name: highAttr, Is: ir.IntsKind(ir.I64)},
 			{Name: nofoldAttr, Is: ir.UnitKind, Optional: true},
 		},
-		Regions: []ir.RegionSpec{{Name: "region", SingleBlock: true, Terminator: YieldOp}},
+		Regions: []ir.RegionSpec{{Name: "region", SingleBlock: true, Terminator: Yield}},
 		Traits:  ir.RecursiveEffects | ir.Loop,
 		Format: "$source (`nofold` $nofold^)? `low` `` sizes($low, $static_low) `high` `` sizes($high, $static_high) " +
 			"$region attr-dict `:` type($source) `to` type($result)",
@@ -85,7 +85,7 @@ func paddedSizes(b *ir.Builder, op *ir.Op, _ int) []ir.Size {
 	sizes := ir.JoinSizes(op.Result(0).Type().Shape(), make([]*ir.Value, len(low)))
 	for d, n := range op.Result(0).Type().Shape() {
 		if n == ir.Dynamic {
-			sizes[d] = affine.Add(b, Dim(b, op.Operand(0), d), affine.Add(b, low[d], high[d]))
+			sizes[d] = affine.Add(b, BuildDim(b, op.Operand(0), d), affine.Add(b, low[d], high[d]))
 		}
 	}
 	return sizes

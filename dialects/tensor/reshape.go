@@ -19,30 +19,30 @@ func ReassociationOf(op *ir.Op) Reassociation { return shapes.ReassociationOf(op
 // OutputShape returns the result sizes of an expand_shape.
 func OutputShape(op *ir.Op) []ir.Size { return shapes.OutputShape(op) }
 
-// CollapseShape merges each group of dimensions into one.
-func CollapseShape(b *ir.Builder, v *ir.Value, groups Reassociation) *ir.Value {
+// BuildCollapseShape merges each group of dimensions into one.
+func BuildCollapseShape(b *ir.Builder, v *ir.Value, groups Reassociation) *ir.Value {
 	t := v.Type().WithShape(groups.Collapse(v.Type().Shape())...)
-	return b.Fold(b.Create(ir.State{Def: CollapseShapeOp, Operands: []*ir.Value{v}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{groups.Attr()}}))
+	return b.Fold(b.Create(ir.State{Def: CollapseShape, Operands: []*ir.Value{v}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{groups.Attr()}}))
 }
 
-// ExpandShape splits each dimension into a group, to give the sizes. It casts v if they say more or less than its type.
-func ExpandShape(b *ir.Builder, v *ir.Value, groups Reassociation, sizes []ir.Size) *ir.Value {
+// BuildExpandShape splits each dimension into a group, to give the sizes. It casts v if they say more or less than its type.
+func BuildExpandShape(b *ir.Builder, v *ir.Value, groups Reassociation, sizes []ir.Size) *ir.Value {
 	shape := shapes.Static(sizes)
-	v = Cast(b, v, v.Type().WithShape(groups.Collapse(shape)...))
-	return b.Fold(b.Create(shapes.ExpandState(ExpandShapeOp, v.Type().WithShape(shape...), v, groups, sizes)))
+	v = BuildCast(b, v, v.Type().WithShape(groups.Collapse(shape)...))
+	return b.Fold(b.Create(shapes.ExpandState(ExpandShape, v.Type().WithShape(shape...), v, groups, sizes)))
 }
 
-// Reshape returns the elements of a ranked tensor, in row-major order, with other sizes.
-func Reshape(b *ir.Builder, v *ir.Value, sizes []ir.Size) *ir.Value {
+// BuildReshape returns the elements of a ranked tensor, in row-major order, with other sizes.
+func BuildReshape(b *ir.Builder, v *ir.Value, sizes []ir.Size) *ir.Value {
 	one := []ir.Size{ir.StaticSize(1)}
 	if v.Type().Rank() == 0 {
-		v = ExpandShape(b, v, nil, one)
+		v = BuildExpandShape(b, v, nil, one)
 	}
-	flat := CollapseShape(b, v, oneGroup(v.Type().Rank()))
+	flat := BuildCollapseShape(b, v, oneGroup(v.Type().Rank()))
 	if len(sizes) == 0 {
-		return CollapseShape(b, Cast(b, flat, flat.Type().WithShape(1)), nil)
+		return BuildCollapseShape(b, BuildCast(b, flat, flat.Type().WithShape(1)), nil)
 	}
-	return ExpandShape(b, flat, oneGroup(len(sizes)), sizes)
+	return BuildExpandShape(b, flat, oneGroup(len(sizes)), sizes)
 }
 
 func oneGroup(rank int) Reassociation {
@@ -54,7 +54,7 @@ func oneGroup(rank int) Reassociation {
 }
 
 func defineReshapes() {
-	CollapseShapeOp = Dialect.Op(ir.OpDef{
+	CollapseShape = Dialect.Op(ir.OpDef{
 		Name:     "tensor.collapse_shape",
 		Summary:  "Merges groups of consecutive dimensions.",
 		Operands: []ir.Port{ranked("src")},
@@ -72,7 +72,7 @@ func defineReshapes() {
 			return arrayValue(in[0].Array.Reshape(ReassociationOf(op).Collapse(in[0].Array.Shape)...))
 		})},
 	})
-	ExpandShapeOp = Dialect.Op(ir.OpDef{
+	ExpandShape = Dialect.Op(ir.OpDef{
 		Name:         "tensor.expand_shape",
 		Summary:      "Splits dimensions into groups of consecutive ones.",
 		Operands:     []ir.Port{ranked("src"), shapes.Indices("output_shape")},
@@ -86,7 +86,7 @@ func defineReshapes() {
 		ResultShape:  func(_ *ir.Builder, op *ir.Op, _ int) []ir.Size { return OutputShape(op) },
 		Implements:   []ir.Implementation{interp.Eval1(evalExpand)},
 	})
-	ReshapeOp = Dialect.Op(ir.OpDef{
+	Reshape = Dialect.Op(ir.OpDef{
 		Name:         "tensor.reshape",
 		Summary:      "Returns the same elements, in row-major order, with the sizes that a second tensor lists.",
 		Operands:     []ir.Port{{Name: "source", Is: ir.AnyTensor}, {Name: "shape", Is: sizeList}},
@@ -135,9 +135,9 @@ func collapsedSizes(b *ir.Builder, op *ir.Op, _ int) []ir.Size {
 	groups := ReassociationOf(op)
 	sizes := make([]ir.Size, len(groups))
 	for i, group := range groups {
-		sizes[i] = Dim(b, op.Operand(0), int(group[0]))
+		sizes[i] = BuildDim(b, op.Operand(0), int(group[0]))
 		for _, d := range group[1:] {
-			sizes[i] = affine.Mul(b, sizes[i], Dim(b, op.Operand(0), int(d)))
+			sizes[i] = affine.Mul(b, sizes[i], BuildDim(b, op.Operand(0), int(d)))
 		}
 	}
 	return sizes
@@ -145,7 +145,7 @@ func collapsedSizes(b *ir.Builder, op *ir.Op, _ int) []ir.Size {
 
 // reshapeSource returns the operand of the reshape that makes v, or nil.
 func reshapeSource(v *ir.Value) *ir.Value {
-	if op := v.Op(); op != nil && (op.Def == CollapseShapeOp || op.Def == ExpandShapeOp || op.Def == ReshapeOp) {
+	if op := v.Op(); op != nil && (op.Def == CollapseShape || op.Def == ExpandShape || op.Def == Reshape) {
 		return op.Operand(0)
 	}
 	return nil
@@ -172,7 +172,7 @@ func foldRegrouping(op *ir.Op) ir.Folded {
 	if source.Type() == op.Result(0).Type() {
 		return ir.Folded{Value: source}
 	}
-	if expand := source.DefinedBy(ExpandShapeOp); expand != nil && op.Def == CollapseShapeOp && ReassociationOf(expand).Equal(ReassociationOf(op)) {
+	if expand := source.DefinedBy(ExpandShape); expand != nil && op.Def == CollapseShape && ReassociationOf(expand).Equal(ReassociationOf(op)) {
 		return ir.Folded{Value: expand.Operand(0)}
 	}
 	return foldReshape(op)
@@ -180,20 +180,20 @@ func foldRegrouping(op *ir.Op) ir.Folded {
 
 // reshapeEmpty replaces the reshape of an empty tensor with another empty tensor.
 func reshapeEmpty(b *ir.Builder, op *ir.Op) bool {
-	if op.Operand(0).DefinedBy(EmptyOp) == nil {
+	if op.Operand(0).DefinedBy(Empty) == nil {
 		return false
 	}
-	op.ReplaceWith(EmptyOfType(b, op.Result(0).Type(), op.Def.ResultShape(b, op, 0)))
+	op.ReplaceWith(BuildEmptyOfType(b, op.Result(0).Type(), op.Def.ResultShape(b, op, 0)))
 	return true
 }
 
 func simplifyCollapse(b *ir.Builder, op *ir.Op) bool {
 	source, groups := op.Operand(0), ReassociationOf(op)
-	if inner := source.DefinedBy(CollapseShapeOp); inner != nil {
-		return replaceCast(b, op, CollapseShape(b, inner.Operand(0), ReassociationOf(inner).Compose(groups)))
+	if inner := source.DefinedBy(CollapseShape); inner != nil {
+		return replaceCast(b, op, BuildCollapseShape(b, inner.Operand(0), ReassociationOf(inner).Compose(groups)))
 	}
 	if earlier := Uncast(source); earlier != source {
-		return replaceCast(b, op, CollapseShape(b, earlier, groups))
+		return replaceCast(b, op, BuildCollapseShape(b, earlier, groups))
 	}
 	return reshapeEmpty(b, op) || regroupDirectly(b, op)
 }
@@ -202,10 +202,10 @@ func simplifyExpand(b *ir.Builder, op *ir.Op) bool {
 	source, groups := op.Operand(0), ReassociationOf(op)
 	sizes, changed := validSizes(OutputShape(op))
 	if collapsed := groups.Collapse(shapes.Static(sizes)); changed && ir.CompatibleSizes(collapsed, Uncast(source).Type().Shape()) {
-		return replaceCast(b, op, ExpandShape(b, source, groups, sizes))
+		return replaceCast(b, op, BuildExpandShape(b, source, groups, sizes))
 	}
-	if inner := source.DefinedBy(ExpandShapeOp); inner != nil {
-		return replaceCast(b, op, ExpandShape(b, inner.Operand(0), groups.Compose(ReassociationOf(inner)), OutputShape(op)))
+	if inner := source.DefinedBy(ExpandShape); inner != nil {
+		return replaceCast(b, op, BuildExpandShape(b, inner.Operand(0), groups.Compose(ReassociationOf(inner)), OutputShape(op)))
 	}
 	return reshapeEmpty(b, op) || regroupDirectly(b, op)
 }
@@ -217,10 +217,10 @@ func regroupDirectly(b *ir.Builder, op *ir.Op) bool {
 		return false
 	}
 	if groups, ok := findGroups(source.Type().Shape(), to.Shape()); ok {
-		return replaceCast(b, op, CollapseShape(b, source, groups))
+		return replaceCast(b, op, BuildCollapseShape(b, source, groups))
 	}
 	groups, ok := findGroups(to.Shape(), source.Type().Shape())
-	return ok && replaceCast(b, op, ExpandShape(b, source, groups, ir.JoinSizes(to.Shape(), nil)))
+	return ok && replaceCast(b, op, BuildExpandShape(b, source, groups, ir.JoinSizes(to.Shape(), nil)))
 }
 
 // findGroups returns a reassociation between two static shapes, if there is one.
@@ -253,12 +253,12 @@ func simplifyReshape(b *ir.Builder, op *ir.Op) bool {
 		}
 	}
 	count := oneGroup(len(sizes)).Collapse(shapes.Static(sizes))
-	return ir.CompatibleSizes(count, []int64{source.Type().NumElements()}) && replaceCast(b, op, Reshape(b, source, sizes))
+	return ir.CompatibleSizes(count, []int64{source.Type().NumElements()}) && replaceCast(b, op, BuildReshape(b, source, sizes))
 }
 
 // listedSizes returns the elements of a list of sizes that is constant, or made of index values.
 func listedSizes(list *ir.Value) (sizes []ir.Size, ok bool) {
-	if elements := list.DefinedBy(FromElementsOp); elements != nil && list.Type().Elem() == ir.Index {
+	if elements := list.DefinedBy(FromElements); elements != nil && list.Type().Elem() == ir.Index {
 		for _, v := range elements.Operands() {
 			sizes = append(sizes, ir.Size{Value: v})
 		}

@@ -15,35 +15,35 @@ func Box(offsets, sizes []ir.Size) Slice { return shapes.Box(offsets, sizes) }
 // SliceOf returns the slice of an extract_slice, insert_slice or parallel_insert_slice.
 func SliceOf(op *ir.Op) Slice { return shapes.SliceOf(op) }
 
-// ExtractSlice returns a part of a tensor, with the same rank.
-func ExtractSlice(b *ir.Builder, source *ir.Value, s Slice) *ir.Value {
-	return ExtractReducedSlice(b, source, s, s.Shape())
+// BuildExtractSlice returns a part of a tensor, with the same rank.
+func BuildExtractSlice(b *ir.Builder, source *ir.Value, s Slice) *ir.Value {
+	return BuildExtractReducedSlice(b, source, s, s.Shape())
 }
 
-// ExtractReducedSlice is [ExtractSlice] for a shape that leaves out some of the slice's sizes of 1.
-func ExtractReducedSlice(b *ir.Builder, source *ir.Value, s Slice, shape []int64) *ir.Value {
-	return b.Fold(b.Create(s.State(ExtractSliceOp, source.Type().WithShape(shape...), source)))
+// BuildExtractReducedSlice is [BuildExtractSlice] for a shape that leaves out some of the slice's sizes of 1.
+func BuildExtractReducedSlice(b *ir.Builder, source *ir.Value, s Slice, shape []int64) *ir.Value {
+	return b.Fold(b.Create(s.State(ExtractSlice, source.Type().WithShape(shape...), source)))
 }
 
-// InsertSlice returns dest with a part replaced by source, which it casts if the slice knows other sizes.
-func InsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Value {
-	return b.Fold(b.Create(s.State(InsertSliceOp, dest.Type(), castToSlice(b, source, s), dest)))
+// BuildInsertSlice returns dest with a part replaced by source, which it casts if the slice knows other sizes.
+func BuildInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Value {
+	return b.Fold(b.Create(s.State(InsertSlice, dest.Type(), castToSlice(b, source, s), dest)))
 }
 
-// ParallelInsertSlice creates, in the terminator of an scf.forall, the update of one of its shared tensors.
-func ParallelInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Op {
-	return b.Create(s.State(ParallelInsertSliceOp, nil, source, dest))
+// BuildParallelInsertSlice creates, in the terminator of an scf.forall, the update of one of its shared tensors.
+func BuildParallelInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Op {
+	return b.Create(s.State(ParallelInsertSlice, nil, source, dest))
 }
 
 func castToSlice(b *ir.Builder, v *ir.Value, s Slice) *ir.Value {
 	if v.Type().Rank() != len(s.Sizes) {
 		return v
 	}
-	return Cast(b, v, v.Type().WithShape(s.Shape()...))
+	return BuildCast(b, v, v.Type().WithShape(s.Shape()...))
 }
 
 func defineSlices() {
-	ExtractSliceOp = Dialect.Op(ir.OpDef{
+	ExtractSlice = Dialect.Op(ir.OpDef{
 		Name:         "tensor.extract_slice",
 		Summary:      "Returns a strided box of a tensor. The result may leave out dimensions of size 1.",
 		Operands:     shapes.SlicePorts(ranked("source")),
@@ -76,7 +76,7 @@ func defineSlices() {
 		ResultShape:  shapeOfOperand(1),
 		Implements:   []ir.Implementation{interp.Compiled(compileInsertSlice)},
 	}
-	InsertSliceOp = Dialect.Op(insert)
+	InsertSlice = Dialect.Op(insert)
 
 	insert.Name, insert.Summary = "tensor.parallel_insert_slice", "Replaces a strided box of a tensor that the iterations of an scf.forall share."
 	insert.Operands, insert.Results = shapes.SlicePorts(ranked("source"), ranked("dest")), nil
@@ -87,7 +87,7 @@ func defineSlices() {
 		}
 		return verifyInsertSlice(op)
 	}
-	ParallelInsertSliceOp = Dialect.Op(insert)
+	ParallelInsertSlice = Dialect.Op(insert)
 }
 
 func verifyInsertSlice(op *ir.Op) error {
@@ -102,7 +102,7 @@ func dropped(s Slice, part *ir.Value) shapes.Dims {
 
 // DroppedDims returns the dimensions of op's slice that the extracted or inserted tensor leaves out.
 func DroppedDims(op *ir.Op) shapes.Dims {
-	if op.Def == ExtractSliceOp {
+	if op.Def == ExtractSlice {
 		return dropped(SliceOf(op), op.Result(0))
 	}
 	return dropped(SliceOf(op), op.Operand(0))
@@ -116,7 +116,7 @@ func foldExtractSlice(op *ir.Op) ir.Folded {
 	if source.Type() == t && s.Covers(t.Shape()) {
 		return ir.Folded{Value: source}
 	}
-	if insert := source.DefinedBy(InsertSliceOp); insert != nil && SliceOf(insert).Equal(s) {
+	if insert := source.DefinedBy(InsertSlice); insert != nil && SliceOf(insert).Equal(s) {
 		return ir.Folded{Value: insert.Operand(0)}
 	}
 	dense := denseOf(source)
@@ -135,8 +135,8 @@ func foldExtractSlice(op *ir.Op) ir.Folded {
 
 func simplifyExtractSlice(b *ir.Builder, op *ir.Op) bool {
 	source, result := op.Operand(0), op.Result(0)
-	if source.DefinedBy(EmptyOp) != nil && source.OnlyUse() != nil {
-		op.ReplaceWith(EmptyLike(b, result))
+	if source.DefinedBy(Empty) != nil && source.OnlyUse() != nil {
+		op.ReplaceWith(BuildEmptyLike(b, result))
 		return true
 	}
 	s := SliceOf(op)
@@ -144,7 +144,7 @@ func simplifyExtractSlice(b *ir.Builder, op *ir.Op) bool {
 		return skipCast(op, 0)
 	}
 	folded, changed := s.Folded(source.Type().Shape())
-	return changed && replaceCast(b, op, ExtractReducedSlice(b, source, folded, shapes.Without(folded.Shape(), dropped(s, result))))
+	return changed && replaceCast(b, op, BuildExtractReducedSlice(b, source, folded, shapes.Without(folded.Shape(), dropped(s, result))))
 }
 
 func foldInsertSlice(op *ir.Op) ir.Folded {
@@ -152,7 +152,7 @@ func foldInsertSlice(op *ir.Op) ir.Folded {
 	if source.Type() == dest.Type() && s.Covers(dest.Type().Shape()) {
 		return ir.Folded{Value: source}
 	}
-	extract := source.DefinedBy(ExtractSliceOp)
+	extract := source.DefinedBy(ExtractSlice)
 	if source.Type().NumElements() == 0 || extract != nil && extract.Operand(0) == dest && SliceOf(extract).Equal(s) {
 		return ir.Folded{Value: dest}
 	}
@@ -161,7 +161,7 @@ func foldInsertSlice(op *ir.Op) ir.Folded {
 
 func simplifyInsertSlice(b *ir.Builder, op *ir.Op) bool {
 	source, dest, s := op.Operand(0), op.Operand(1), SliceOf(op)
-	if earlier := dest.DefinedBy(InsertSliceOp); earlier != nil && SliceOf(earlier).Equal(s) {
+	if earlier := dest.DefinedBy(InsertSlice); earlier != nil && SliceOf(earlier).Equal(s) {
 		op.SetOperand(1, earlier.Operand(1))
 		return true
 	}
@@ -170,11 +170,11 @@ func simplifyInsertSlice(b *ir.Builder, op *ir.Op) bool {
 		return false
 	}
 	t := source.Type().WithShape(shapes.Without(folded.Shape(), dropped(s, source))...)
-	if op.Def == ParallelInsertSliceOp {
-		ParallelInsertSlice(b, Cast(ir.Before(op.Parent()), source, t), dest, folded)
+	if op.Def == ParallelInsertSlice {
+		BuildParallelInsertSlice(b, BuildCast(ir.Before(op.Parent()), source, t), dest, folded)
 		op.Erase()
 	} else {
-		op.ReplaceWith(InsertSlice(b, Cast(b, source, t), dest, folded))
+		op.ReplaceWith(BuildInsertSlice(b, BuildCast(b, source, t), dest, folded))
 	}
 	return true
 }
@@ -194,7 +194,7 @@ func sliceArray(op *ir.Op, in []interp.Value, whole *interp.Array, part *ir.Valu
 // compileInsertSlice leaves the updated tensor in the result or, if there is none, in the shared argument.
 func compileInsertSlice(c *interp.Compiler, op *ir.Op) interp.Step {
 	in, out, dest := c.Slots(op.Operands()), c.Slot(op.Operand(1)), c.Writable(op, 1)
-	if op.Def == InsertSliceOp {
+	if op.Def == InsertSlice {
 		out = c.Slot(op.Result(0))
 	}
 	return func(f *interp.Frame) {

@@ -15,11 +15,11 @@ var Dialect = &ir.Dialect{Name: "tensor", Summary: "Arrays as immutable values: 
 
 // The dialect's ops.
 var (
-	EmptyOp, SplatOp, FromElementsOp, GenerateOp, YieldOp      *ir.OpDef
-	DimOp, RankOp, CastOp, BitcastOp                           *ir.OpDef
-	ExtractOp, InsertOp, GatherOp, ScatterOp                   *ir.OpDef
-	ExtractSliceOp, InsertSliceOp, ParallelInsertSliceOp       *ir.OpDef
-	CollapseShapeOp, ExpandShapeOp, ReshapeOp, PadOp, ConcatOp *ir.OpDef
+	Empty, Splat, FromElements, Generate, Yield      *ir.OpDef
+	Dim, Rank, Cast, Bitcast                         *ir.OpDef
+	Extract, Insert, Gather, Scatter                 *ir.OpDef
+	ExtractSlice, InsertSlice, ParallelInsertSlice   *ir.OpDef
+	CollapseShape, ExpandShape, Reshape, Pad, Concat *ir.OpDef
 )
 
 func init() {
@@ -87,7 +87,7 @@ func fitsType(sizes []ir.Size) bool {
 
 // replaceCast replaces op with a value that may know more, or less, about its shape.
 func replaceCast(b *ir.Builder, op *ir.Op, v *ir.Value) bool {
-	op.ReplaceWith(Cast(b, v, op.Result(0).Type()))
+	op.ReplaceWith(BuildCast(b, v, op.Result(0).Type()))
 	return true
 }
 

@@ -71,7 +71,7 @@ var (
 		Format: "attr-dict `:` type($result)",
 	})
 	ShapeCast = castOp("vector.shape_cast", "Returns the same lanes in another shape.", verifyShapeCast)
-	BitCast   = castOp("vector.bitcast", "Returns the same bits as lanes of another type.", verifyBitCast)
+	Bitcast   = castOp("vector.bitcast", "Returns the same bits as lanes of another type.", verifyBitcast)
 )
 
 func init() {
@@ -142,9 +142,9 @@ func BuildShapeCast(b *ir.Builder, t *ir.Type, source *ir.Value) *ir.Value {
 	return b.Typed(ShapeCast, t, source)
 }
 
-// BuildBitCast returns the bits of source as the type t.
-func BuildBitCast(b *ir.Builder, t *ir.Type, source *ir.Value) *ir.Value {
-	return b.Typed(BitCast, t, source)
+// BuildBitcast returns the bits of source as the type t.
+func BuildBitcast(b *ir.Builder, t *ir.Type, source *ir.Value) *ir.Value {
+	return b.Typed(Bitcast, t, source)
 }
 
 func inferToElements(op *ir.Op) []*ir.Type {
@@ -205,7 +205,7 @@ func verifyShapeCast(op *ir.Op, from, to *ir.Type) error {
 	return verifySameElem(op, from, to)
 }
 
-func verifyBitCast(op *ir.Op, from, to *ir.Type) error {
+func verifyBitcast(op *ir.Op, from, to *ir.Type) error {
 	fits := from.Rank() == to.Rank() && numLanes(from)*from.Elem().Bits() == numLanes(to)*to.Elem().Bits()
 	for d := 0; fits && d < from.Rank()-1; d++ {
 		fits = from.Dim(d) == to.Dim(d)

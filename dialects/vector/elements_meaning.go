@@ -11,11 +11,11 @@ import (
 func init() {
 	Extract.Attach(interp.Eval1(evalExtract))
 	Insert.Attach(interp.Eval1(evalInsert))
-	BitCast.Attach(interp.Eval1(evalBitCast))
+	Bitcast.Attach(interp.Eval1(evalBitcast))
 	Step.Attach(interp.Eval1(func(op *ir.Op, _ []interp.Value) interp.Value {
 		return valueOf(op.Result(0).Type(), func(i int) uint64 { return uint64(i) })
 	}))
-	Extract.Fold, BitCast.Fold = foldExtract, foldBitCast
+	Extract.Fold, Bitcast.Fold = foldExtract, foldBitcast
 	Extract.Canonicalize, Insert.Canonicalize = makePositionStatic, makePositionStatic
 }
 
@@ -45,8 +45,8 @@ func evalInsert(op *ir.Op, in []interp.Value) interp.Value {
 	return interp.Value{Array: result}
 }
 
-// evalBitCast regroups the bits of the lanes, counting from the least significant bit of the first.
-func evalBitCast(op *ir.Op, in []interp.Value) interp.Value {
+// evalBitcast regroups the bits of the lanes, counting from the least significant bit of the first.
+func evalBitcast(op *ir.Op, in []interp.Value) interp.Value {
 	from, to, lanes := op.Operand(0).Type().Elem().Bits(), op.Result(0).Type().Elem(), lanesOf(in[0])
 	return valueOf(op.Result(0).Type(), func(i int) (lane uint64) {
 		for bit := range to.Bits() {
@@ -57,8 +57,8 @@ func evalBitCast(op *ir.Op, in []interp.Value) interp.Value {
 	})
 }
 
-func foldBitCast(op *ir.Op) ir.Folded {
-	if inner := op.Operand(0).DefinedBy(BitCast); inner != nil && inner.Operand(0).Type() == op.Result(0).Type() {
+func foldBitcast(op *ir.Op) ir.Folded {
+	if inner := op.Operand(0).DefinedBy(Bitcast); inner != nil && inner.Operand(0).Type() == op.Result(0).Type() {
 		return ir.Folded{Value: inner.Operand(0)}
 	}
 	return ir.Folded{Value: op.Operand(0)}

@@ -53,10 +53,10 @@ func (a Access) buildRow(b *ir.Builder) *ir.Value {
 func (a Access) buildElement(b *ir.Builder) *ir.Value {
 	move := func(b *ir.Builder) []*ir.Value {
 		if a.Stores {
-			memref.Store(b, a.Vector, a.Base, a.Indices...)
+			memref.BuildStore(b, a.Vector, a.Base, a.Indices...)
 			return nil
 		}
-		return []*ir.Value{memref.Load(b, a.Base, a.Indices...)}
+		return []*ir.Value{memref.BuildLoad(b, a.Base, a.Indices...)}
 	}
 	var loaded []*ir.Value
 	switch {
@@ -180,7 +180,7 @@ func (t Transfer) move(b *ir.Builder, a Access, dims []int64) []*ir.Value {
 	room := make([]*ir.Value, len(dims))
 	for i, d := range dims {
 		if !t.InBounds[d] {
-			room[i] = arith.ValueOf(b, arith.Sub(b, memref.Dim(b, t.Base, along(i)), ir.SizeOf(t.Indices[along(i)])))
+			room[i] = arith.ValueOf(b, arith.Sub(b, memref.BuildDim(b, t.Base, along(i)), ir.SizeOf(t.Indices[along(i)])))
 		}
 	}
 	return a.split(b, rank, func(part Access, point []int64) *ir.Value {

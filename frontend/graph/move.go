@@ -23,7 +23,7 @@ func (g *Graph) Transpose(x *Tensor, order []int) *Tensor {
 	for i, axis := range order {
 		sizes[i], permutation[i] = x.sizes[axis], int64(axis)
 	}
-	return x.with(linalg.BuildTranspose(g.top, x.value, tensor.Empty(g.top, signless(x.elem), sizes...), permutation...), sizes)
+	return x.with(linalg.BuildTranspose(g.top, x.value, tensor.BuildEmpty(g.top, signless(x.elem), sizes...), permutation...), sizes)
 }
 
 // SwapLast exchanges the last two axes.
@@ -62,9 +62,9 @@ func (g *Graph) Slice(x *Tensor, axis, start, end, step int) *Tensor {
 	s := tensor.Box(slices.Repeat([]ir.Size{zero}, x.rank()), slices.Clone(x.sizes))
 	s.Offsets[axis], s.Sizes[axis], s.Strides[axis] = from, affine.CeilDiv(g.top, affine.Sub(g.top, to, from), stride), stride
 	if slices.Contains(s.Sizes, zero) { // MLIR refuses an offset at the end of an axis, even for no elements
-		return x.with(tensor.Empty(g.top, signless(x.elem), s.Sizes...), s.Sizes)
+		return x.with(tensor.BuildEmpty(g.top, signless(x.elem), s.Sizes...), s.Sizes)
 	}
-	return x.with(tensor.ExtractSlice(g.top, x.value, s), s.Sizes)
+	return x.with(tensor.BuildExtractSlice(g.top, x.value, s), s.Sizes)
 }
 
 // Concat joins tensors along an axis.
@@ -88,7 +88,7 @@ func (g *Graph) Concat(axis int, xs ...*Tensor) *Tensor {
 		g.checkSizes(sizes)
 		values = append(values, x.value)
 	}
-	return xs[0].with(tensor.Concat(g.top, axis, values...), sizes)
+	return xs[0].with(tensor.BuildConcat(g.top, axis, values...), sizes)
 }
 
 // Pad adds copies of a value before and after the elements along each axis.
@@ -109,9 +109,9 @@ func (g *Graph) Pad(x *Tensor, before, after []int, value *Tensor) *Tensor {
 	}
 	scalar := g.scalarOf(value)
 	if value.literal == nil {
-		scalar = tensor.Extract(g.top, scalar)
+		scalar = tensor.BuildExtract(g.top, scalar)
 	}
-	return x.with(tensor.Pad(g.top, x.value, scalar, low, high), sizes)
+	return x.with(tensor.BuildPad(g.top, x.value, scalar, low, high), sizes)
 }
 
 // Gather replaces an axis of x by the axes of indices, whose elements pick positions along it.
@@ -136,7 +136,7 @@ func (g *Graph) Gather(x, indices *Tensor, axis int) *Tensor {
 				at[i] = arith.Convert(g.b, g.scalarOf(s[0]), ir.Index, indices.elem.IsUnsigned())
 			}
 		}
-		return g.scalar(x.elem, tensor.Extract(g.b, x.value, at...))
+		return g.scalar(x.elem, tensor.BuildExtract(g.b, x.value, at...))
 	})
 }
 

@@ -56,7 +56,7 @@ func (g *Graph) generic(n nest, f func(scalars []*Tensor) *Tensor) *Tensor {
 	}
 	elem := g.fillBody(body, func() *Tensor { return f(scalars) })
 
-	output := tensor.Empty(g.top, signless(elem), n.sizes...)
+	output := tensor.BuildEmpty(g.top, signless(elem), n.sizes...)
 	if n.initial != nil {
 		output = linalg.BuildFill(g.top, g.scalarOf(n.initial), output)
 	} else {

@@ -121,7 +121,7 @@ func (g *Graph) loopIndex(loop int, elem *ir.Type) *Tensor {
 func (g *Graph) Softmax(x *Tensor, axis int) *Tensor {
 	dimension := ir.NamedAttr{Name: "dimension", Value: ir.Int(ir.I64, int64(g.axis(axis, x.rank())))}
 	return g.inFloats(x, func(x *Tensor) *Tensor {
-		output := tensor.Empty(g.top, x.elem, x.sizes...)
+		output := tensor.BuildEmpty(g.top, x.elem, x.sizes...)
 		return x.with(g.top.Create(ir.State{
 			Def: linalg.Softmax, Operands: []*ir.Value{x.value, output}, Types: []*ir.Type{output.Type()}, Attrs: []ir.NamedAttr{dimension},
 		}).Result(0), x.sizes)

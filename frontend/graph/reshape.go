@@ -111,9 +111,9 @@ func (g *Graph) regroup(x *Tensor, sizes []ir.Size, factors []product) *Tensor {
 	case slices.Equal(sizes, x.sizes):
 		return x
 	case slices.Contains(sizes, zero) || slices.Contains(x.sizes, zero):
-		return x.with(tensor.Empty(g.top, signless(x.elem), sizes...), sizes)
+		return x.with(tensor.BuildEmpty(g.top, signless(x.elem), sizes...), sizes)
 	case x.rank() == 0 || len(sizes) == 0:
-		return x.with(tensor.Reshape(g.top, x.value, sizes), sizes)
+		return x.with(tensor.BuildReshape(g.top, x.value, sizes), sizes)
 	}
 	var merged, split tensor.Reassociation
 	for from, to := 0, 0; from < x.rank(); {
@@ -123,13 +123,13 @@ func (g *Graph) regroup(x *Tensor, sizes []ir.Size, factors []product) *Tensor {
 	}
 	v := x.value
 	if len(merged) < x.rank() {
-		v = tensor.CollapseShape(g.top, v, merged)
+		v = tensor.BuildCollapseShape(g.top, v, merged)
 	}
 	if len(split) < len(sizes) {
-		v = tensor.ExpandShape(g.top, v, split, sizes)
+		v = tensor.BuildExpandShape(g.top, v, split, sizes)
 	}
 	shape, _ := ir.SplitSizes(sizes)
-	return x.with(tensor.Cast(g.top, v, v.Type().WithShape(shape...)), sizes)
+	return x.with(tensor.BuildCast(g.top, v, v.Type().WithShape(shape...)), sizes)
 }
 
 // leastCommonPrefix returns the fewest leading axes of two shapes that are known

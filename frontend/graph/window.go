@@ -154,7 +154,7 @@ func (g *Graph) pooling(x *Tensor, size []int, w Window, padding *Tensor) (n nes
 	space, _ := w.axes(x)
 	n = g.sliding(g.padded(x, w, padding), space, window, w)
 	// Every loop takes its size from an operand, so the window is one, though it is never read.
-	shape := x.with(tensor.Empty(g.top, signless(x.elem), window...), window)
+	shape := x.with(tensor.BuildEmpty(g.top, signless(x.elem), window...), window)
 	n.reads = append(n.reads, read{shape, loops(x.rank(), x.rank()+len(window))})
 	return n, arith.Product(g.top, window...)
 }

@@ -131,7 +131,7 @@ func (c *counter) inferShapes(op *ir.Op) {
 			c.shapes.Set(result, c.shape(op.Operand(start+i)))
 		}
 	}
-	if op.Def != tensor.EmptyOp && op.Def != memref.AllocOp {
+	if op.Def != tensor.Empty && op.Def != memref.Alloc {
 		return
 	}
 	var shape []int64
@@ -149,7 +149,7 @@ func (c *counter) size(v *ir.Value) int64 {
 	if n, ok := ir.ConstantInt(v); ok {
 		return n
 	}
-	if op := v.Op(); op != nil && (op.Def == tensor.DimOp || op.Def == memref.DimOp) {
+	if op := v.Op(); op != nil && (op.Def == tensor.Dim || op.Def == memref.Dim) {
 		shape := c.shape(op.Operand(0))
 		if d, ok := ir.ConstantInt(op.Operand(1)); ok && d >= 0 && d < int64(len(shape)) {
 			return shape[d]

@@ -74,7 +74,7 @@ func (a *analysis) define(v *ir.Value, l location) {
 	a.tensors.Set(v, l)
 	c, birth := l.class.find(), a.time.Birth(v)
 	for use := range v.Uses() {
-		if op := use.Op(); op.Def != tensor.DimOp && op.Def != tensor.RankOp {
+		if op := use.Op(); op.Def != tensor.Dim && op.Def != tensor.Rank {
 			c.reads = append(c.reads, read{use, v, a.time.Of(op).Start, a.time.Repeating(op, birth), !a.reads(use)})
 		}
 	}
@@ -149,9 +149,9 @@ func (a *analysis) visit(op *ir.Op) {
 		a.visitCall(op)
 	case op.Has(ir.ConstantLike):
 		a.visitConstant(op)
-	case op.Def == bufferization.ToTensorOp:
+	case op.Def == bufferization.ToTensor:
 		a.visitToTensor(op)
-	case op.Def == bufferization.ToBufferOp:
+	case op.Def == bufferization.ToBuffer:
 		a.visitToBuffer(op)
 	case isInsertion(op):
 		a.visitInsertion(op)
@@ -255,7 +255,7 @@ func (a *analysis) visitInsertion(op *ir.Op) {
 	if a.classOf(source) == a.classOf(dest) && a.tensors.Get(source).place.equal(target) {
 		a.reasons.Set(op, alreadyThere)
 	} else {
-		if op.Def == tensor.InsertSliceOp {
+		if op.Def == tensor.InsertSlice {
 			a.write(op.Use(1), target)
 		}
 		if a.mayBeOverwritten(source, op, target) {
@@ -273,7 +273,7 @@ const alreadyThere = "already there"
 // mayBeOverwritten reports whether an insertion, or another of the same loop, may write to its source before it is read.
 func (a *analysis) mayBeOverwritten(source *ir.Value, op *ir.Op, target *place) bool {
 	shares := func(v *ir.Value) bool { return isTensor(v) && a.classOf(v) == a.classOf(source) }
-	if op.Def == tensor.ParallelInsertSliceOp {
+	if op.Def == tensor.ParallelInsertSlice {
 		return slices.ContainsFunc(op.Parent().Block().Args(), shares)
 	}
 	return shares(op.Operand(1)) && !a.tensors.Get(source).place.avoids(target)
@@ -284,7 +284,7 @@ func (a *analysis) mayBeOverwritten(source *ir.Value, op *ir.Op, target *place) 
 func (a *analysis) separate(use *ir.Use, reason string) {
 	v, at := use.Value(), anchor(use.Op())
 	ranked := v
-	for ranked.Type().IsUnranked() && ranked.DefinedBy(tensor.CastOp) != nil {
+	for ranked.Type().IsUnranked() && ranked.DefinedBy(tensor.Cast) != nil {
 		ranked = ranked.Op().Operand(0)
 	}
 	if ranked.Type().IsUnranked() {
@@ -294,11 +294,11 @@ func (a *analysis) separate(use *ir.Use, reason string) {
 	b := ir.Before(at)
 	var fresh *ir.Value
 	if !a.reads(use) {
-		fresh = tensor.EmptyLike(b, ranked)
+		fresh = tensor.BuildEmptyLike(b, ranked)
 	} else if fresh = remake(b, ranked); fresh == nil {
 		fresh = bufferization.CopyTensor(b, ranked)
 		a.reasons.Set(fresh.Op(), reason)
 	}
-	use.Set(tensor.Cast(b, fresh, v.Type()))
+	use.Set(tensor.BuildCast(b, fresh, v.Type()))
 	a.tensors.Set(use.Value(), ownedLocation(v.Type(), a.time.Of(at).Start, at.Block().Region()))
 }

@@ -70,7 +70,7 @@ func mayChange(op *ir.Op, v *ir.Value) (changes bool) {
 func (a *analysis) outlives(toTensor, op *ir.Op) bool {
 	whole := a.tensors.Get(toTensor.Result(0))
 	return nil != whole.class.find().firstRead(a.time.Of(op).Start, func(r *read) bool {
-		return r.loop != nil || r.use.Op() != op || op.Def != bufferization.MaterializeOp ||
+		return r.loop != nil || r.use.Op() != op || op.Def != bufferization.Materialize ||
 			op.Operand(1) != toTensor.Operand(0) || a.tensors.Get(r.value).place != whole.place
 	})
 }

@@ -84,7 +84,7 @@ func (a *analysis) conflict(write *ir.Use, target *place) *read {
 	now := a.time.Of(write.Op()).Start
 	return a.classOf(write.Value()).firstRead(now, func(r *read) bool {
 		held, reader := a.tensors.Get(r.value).place, r.use.Op()
-		if reader.Def == tensor.ExtractSliceOp {
+		if reader.Def == tensor.ExtractSlice {
 			held = held.viewedBy(reader)
 		}
 		switch {
@@ -114,7 +114,7 @@ func (a *analysis) clashesWithin(write *ir.Use, target *place, other *ir.Use) bo
 }
 
 func isInsertion(op *ir.Op) bool {
-	return op.Def == tensor.InsertSliceOp || op.Def == tensor.ParallelInsertSliceOp
+	return op.Def == tensor.InsertSlice || op.Def == tensor.ParallelInsertSlice
 }
 
 // insertedPlace returns the part of dest that an insertion replaces.

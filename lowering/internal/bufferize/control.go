@@ -118,7 +118,7 @@ func (a *analysis) visitNextIteration(c lifetime.Carried) {
 
 // relocate replaces an operand with an equal tensor in the buffer of dest.
 func (a *analysis) relocate(use *ir.Use, dest *ir.Value, reason string) {
-	moved := bufferization.Materialize(ir.Before(use.Op()), use.Value(), dest)
+	moved := bufferization.BuildMaterialize(ir.Before(use.Op()), use.Value(), dest)
 	a.reasons.Set(moved.Op(), reason)
 	a.tensors.Set(moved, a.tensors.Get(dest))
 	use.Set(moved)
@@ -175,10 +175,10 @@ func (a *analysis) gatherOutside(op *ir.Op, uses []*ir.Use) bool {
 	b, sizes := ir.Before(op), make([]ir.Size, len(origins))
 	for d, o := range origins {
 		if sizes[d].Const = o.size; o.value != nil {
-			sizes[d] = tensor.Dim(b, o.value, o.dim)
+			sizes[d] = tensor.BuildDim(b, o.value, o.dim)
 		}
 	}
-	dest := tensor.EmptyOfType(b, t, sizes)
+	dest := tensor.BuildEmptyOfType(b, t, sizes)
 	a.tensors.Set(dest, ownedLocation(t, a.time.Of(op).Start, op.Block().Region()))
 	for _, use := range uses {
 		a.relocate(use, dest, "it is the result of a branch, and could not be computed in that result's buffer")

@@ -56,7 +56,7 @@ type free struct {
 }
 
 func isTemporaryClone(op *ir.Op) bool {
-	return op != nil && op.Def == bufferization.CloneOp && op.Attr(bufferization.TemporaryAttr) != nil
+	return op != nil && op.Def == bufferization.Clone && op.Attr(bufferization.TemporaryAttr) != nil
 }
 
 // isBornOwner reports whether a result is a new buffer that the compiler must free.
@@ -168,7 +168,7 @@ func (d *deallocator) takes(op *ir.Op, start, end int, owner *ir.Value) bool {
 
 func (d *deallocator) apply() {
 	for _, f := range d.frees {
-		memref.Dealloc(ir.Before(f.before), f.owner)
+		memref.BuildDealloc(ir.Before(f.before), f.owner)
 	}
 	d.fixEdges()
 	for _, clone := range d.moves {

@@ -116,9 +116,9 @@ func (d *deallocator) fixEdges() {
 		}
 		br := detours[f.edge]
 		if f.livesOn {
-			br.SetOperand(slices.Index(br.Operands(), f.owner), ir.Before(br).Typed(bufferization.CloneOp, f.owner.Type(), f.owner))
+			br.SetOperand(slices.Index(br.Operands(), f.owner), ir.Before(br).Typed(bufferization.Clone, f.owner.Type(), f.owner))
 		} else {
-			memref.Dealloc(ir.Before(br), f.owner)
+			memref.BuildDealloc(ir.Before(br), f.owner)
 		}
 	}
 }

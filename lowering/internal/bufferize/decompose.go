@@ -19,7 +19,7 @@ import (
 
 // emptyResult returns an empty tensor like op's result.
 func emptyResult(b *ir.Builder, op *ir.Op) *ir.Value {
-	return tensor.EmptyOfType(b, op.Result(0).Type(), op.Def.ResultShape(b, op, 0))
+	return tensor.BuildEmptyOfType(b, op.Result(0).Type(), op.Def.ResultShape(b, op, 0))
 }
 
 // mapElements creates a linalg.generic that sets each element of the outputs from the same element of the inputs.
@@ -61,14 +61,14 @@ func decomposeAllocTensor(b *ir.Builder, op *ir.Op) *ir.Value {
 
 func decomposePoison(b *ir.Builder, op *ir.Op) *ir.Value {
 	t := op.Result(0).Type()
-	return tensor.Cast(b, tensor.EmptyOfType(b, t.WithShape(t.Shape()...), make([]ir.Size, t.Rank())), t)
+	return tensor.BuildCast(b, tensor.BuildEmptyOfType(b, t.WithShape(t.Shape()...), make([]ir.Size, t.Rank())), t)
 }
 
 func decomposeFromElements(b *ir.Builder, op *ir.Op) *ir.Value {
 	t, elements := op.Result(0).Type(), op.Operands()
-	result := tensor.EmptyOfType(b, t, nil)
+	result := tensor.BuildEmptyOfType(b, t, nil)
 	for point := range interp.Indices(t.Shape()) {
-		result, elements = tensor.Insert(b, elements[0], result, arith.ValuesOf(b, ir.JoinSizes(point, nil))...), elements[1:]
+		result, elements = tensor.BuildInsert(b, elements[0], result, arith.ValuesOf(b, ir.JoinSizes(point, nil))...), elements[1:]
 	}
 	return result
 }
@@ -100,7 +100,7 @@ func decomposePad(b *ir.Builder, op *ir.Op) *ir.Value {
 	hoistIndexOps(b, op)
 	low, high := tensor.Padding(op)
 	inner, outer, scalar := tensor.Sizes(b, op.Operand(0)), op.Def.ResultShape(b, op, 0), tensor.PadValue(b, op)
-	result := tensor.InsertSlice(b, op.Operand(0), tensor.EmptyOfType(b, op.Result(0).Type(), outer), tensor.Box(low, inner))
+	result := tensor.BuildInsertSlice(b, op.Operand(0), tensor.BuildEmptyOfType(b, op.Result(0).Type(), outer), tensor.Box(low, inner))
 	for d := range inner {
 		for _, side := range [...]struct{ offset, size ir.Size }{{size: low[d]}, {affine.Add(b, low[d], inner[d]), high[d]}} {
 			box := tensor.Box(
@@ -108,7 +108,7 @@ func decomposePad(b *ir.Builder, op *ir.Op) *ir.Value {
 				slices.Concat(inner[:d], []ir.Size{side.size}, outer[d+1:]),
 			)
 			if !slices.Contains(box.Shape(), 0) {
-				result = tensor.InsertSlice(b, padBox(b, op, scalar, tensor.ExtractSlice(b, result, box), box), result, box)
+				result = tensor.BuildInsertSlice(b, padBox(b, op, scalar, tensor.BuildExtractSlice(b, result, box), box), result, box)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func decomposeConcat(b *ir.Builder, op *ir.Op) *ir.Value {
 			continue
 		}
 		sizes := tensor.Sizes(b, input)
-		result = tensor.InsertSlice(b, input, result, tensor.Box(offsets, sizes))
+		result = tensor.BuildInsertSlice(b, input, result, tensor.Box(offsets, sizes))
 		offsets[dim] = affine.Add(b, offsets[dim], sizes[dim])
 	}
 	return result
@@ -150,10 +150,10 @@ func decomposeReshape(b *ir.Builder, op *ir.Op) *ir.Value {
 	sizes := ir.JoinSizes(t.Shape(), make([]*ir.Value, t.Rank()))
 	for d, n := range t.Shape() {
 		if n == ir.Dynamic {
-			sizes[d].Value = toIndex(b, tensor.Extract(b, op.Operand(1), arith.Index(b, int64(d))))
+			sizes[d].Value = toIndex(b, tensor.BuildExtract(b, op.Operand(1), arith.Index(b, int64(d))))
 		}
 	}
-	return tensor.Cast(b, tensor.Reshape(b, source, sizes), t)
+	return tensor.BuildCast(b, tensor.BuildReshape(b, source, sizes), t)
 }
 
 func toIndex(b *ir.Builder, v *ir.Value) *ir.Value { return arith.Convert(b, v, ir.Index, false) }
@@ -169,8 +169,8 @@ func decomposeBitcast(b *ir.Builder, op *ir.Op) *ir.Value {
 		}
 		return elem
 	}
-	dest := tensor.Empty(b, t.Elem(), tensor.Sizes(b, source)...)
-	return tensor.Cast(b, mapElements(b, op.Operands(), []*ir.Value{dest}, func(b *ir.Builder, args []*ir.Value) []*ir.Value {
+	dest := tensor.BuildEmpty(b, t.Elem(), tensor.Sizes(b, source)...)
+	return tensor.BuildCast(b, mapElements(b, op.Operands(), []*ir.Value{dest}, func(b *ir.Builder, args []*ir.Value) []*ir.Value {
 		bits := builtin.Cast(b, args[0], signless(args[0].Type()))
 		return []*ir.Value{builtin.Cast(b, b.Typed(arith.Bitcast, signless(t.Elem()), bits), t.Elem())}
 	})[0], t)
@@ -184,7 +184,7 @@ func selectedIndices(b *ir.Builder, s tensor.Selection, inParts []*ir.Value) []*
 			indices[d] = inParts[along]
 			continue
 		}
-		indices[d] = toIndex(b, tensor.Extract(b, s.Indices, append(slices.Clone(inParts[:s.Batch()]), arith.Index(b, picked))...))
+		indices[d] = toIndex(b, tensor.BuildExtract(b, s.Indices, append(slices.Clone(inParts[:s.Batch()]), arith.Index(b, picked))...))
 		picked++
 	}
 	return indices
@@ -193,14 +193,14 @@ func selectedIndices(b *ir.Builder, s tensor.Selection, inParts []*ir.Value) []*
 func decomposeGather(b *ir.Builder, op *ir.Op) *ir.Value {
 	s := tensor.SelectionOf(op)
 	return tabulate(b, emptyResult(b, op), func(b *ir.Builder, indices []*ir.Value) *ir.Value {
-		return tensor.Extract(b, s.Whole, selectedIndices(b, s, indices)...)
+		return tensor.BuildExtract(b, s.Whole, selectedIndices(b, s, indices)...)
 	})
 }
 
 func decomposeScatter(b *ir.Builder, op *ir.Op) *ir.Value {
 	s := tensor.SelectionOf(op)
 	return scf.BuildNest(b, scf.UpTo(tensor.Sizes(b, s.Parts)...), []*ir.Value{s.Whole}, func(b *ir.Builder, ivs, whole []*ir.Value) []*ir.Value {
-		return []*ir.Value{tensor.Insert(b, tensor.Extract(b, s.Parts, ivs...), whole[0], selectedIndices(b, s, ivs)...)}
+		return []*ir.Value{tensor.BuildInsert(b, tensor.BuildExtract(b, s.Parts, ivs...), whole[0], selectedIndices(b, s, ivs)...)}
 	})[0]
 }
 
@@ -217,7 +217,7 @@ func decomposeElementwise(b *ir.Builder, op *ir.Op) []*ir.Value {
 	sizes := tensor.Sizes(b, inputs[0])
 	outputs, elements := make([]*ir.Value, len(op.Results())), make([]*ir.Type, len(op.Results()))
 	for i, result := range op.Results() {
-		outputs[i], elements[i] = tensor.EmptyOfType(b, result.Type(), sizes), result.Type().Elem()
+		outputs[i], elements[i] = tensor.BuildEmptyOfType(b, result.Type(), sizes), result.Type().Elem()
 	}
 	return mapElements(b, inputs, outputs, func(b *ir.Builder, args []*ir.Value) []*ir.Value {
 		var m ir.Mapping

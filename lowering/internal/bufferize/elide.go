@@ -80,7 +80,7 @@ type retyping struct {
 
 // isRegrouping reports whether op gives all of a memref's elements, in the same order.
 func isRegrouping(op *ir.Op) bool {
-	return op != nil && (op.Def == memref.CastOp || op.Def == memref.ExpandShapeOp || op.Def == memref.CollapseShapeOp)
+	return op != nil && (op.Def == memref.Cast || op.Def == memref.ExpandShape || op.Def == memref.CollapseShape)
 }
 
 // wholeAllocation returns the op that allocates the temporary buffer that v is all of, or nil.
@@ -88,7 +88,7 @@ func wholeAllocation(v *ir.Value) *ir.Op {
 	for isRegrouping(v.Op()) {
 		v = v.Op().Operand(0)
 	}
-	if op := v.DefinedBy(memref.AllocOp); op != nil && op.Attr(bufferization.TemporaryAttr) != nil {
+	if op := v.DefinedBy(memref.Alloc); op != nil && op.Attr(bufferization.TemporaryAttr) != nil {
 		return op
 	}
 	return nil
@@ -97,7 +97,7 @@ func wholeAllocation(v *ir.Value) *ir.Op {
 // access returns what an op does to a memref operand. It fails if the op may keep the memref or pass it on.
 func access(use *ir.Use) (effect ir.Effect, ok bool) {
 	op := use.Op()
-	if op.Def == memref.DimOp || op.Def == memref.RankOp {
+	if op.Def == memref.Dim || op.Def == memref.Rank {
 		return 0, true
 	}
 	if op.Def == fn.Call {
@@ -145,7 +145,7 @@ func (e *elision) feedsOnlyCopy(view *ir.Op) bool {
 }
 
 func takesAnyLayout(op *ir.Op) bool {
-	return op.Def != fn.Call && op.Def != bufferization.CloneOp && !op.Has(ir.View)
+	return op.Def != fn.Call && op.Def != bufferization.Clone && !op.Has(ir.View)
 }
 
 // destinationIsQuiet checks the other accesses to the destination's buffer.

@@ -40,7 +40,7 @@ func (e *elision) hoist(v *ir.Value) bool {
 	if op == nil || !e.isLate(op) || slices.Contains(e.hoisted, op) {
 		return true
 	}
-	movable := len(op.Regions()) == 0 && op.IsSpeculatable() || op.Def == memref.AllocOp
+	movable := len(op.Regions()) == 0 && op.IsSpeculatable() || op.Def == memref.Alloc
 	if e.budget -= 8; !movable || op == e.temporary || e.budget < 0 {
 		return false
 	}

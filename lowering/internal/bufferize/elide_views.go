@@ -22,7 +22,7 @@ func invert(source *ir.Value, allocation *ir.Op) inverse {
 		return inverse{allocation, separateDims(to), separateDims(to)}
 	case uncast(last.Operand(0)).Op() != allocation:
 		return inverse{allocation, allDims(from), allDims(to)}
-	case last.Def == memref.CollapseShapeOp:
+	case last.Def == memref.CollapseShape:
 		return inverse{allocation, separateDims(from), memref.ReassociationOf(last)}
 	default:
 		return inverse{allocation, memref.ReassociationOf(last), separateDims(to)}
@@ -72,10 +72,10 @@ func (i inverse) typeOf(t *ir.Type) *ir.Type {
 func (i inverse) apply(dest *ir.Value) *ir.Value {
 	b, shape := ir.Before(i.allocation), i.allocation.Result(0).Type().Shape()
 	if len(i.join) < dest.Type().Rank() {
-		dest = memref.CollapseShape(b, dest, i.join)
+		dest = memref.BuildCollapseShape(b, dest, i.join)
 	}
-	if dest = memref.Cast(b, dest, i.between(dest.Type())); len(i.split) < len(shape) {
-		dest = memref.ExpandShape(b, dest, i.split, ir.JoinSizes(shape, i.allocation.Operands()))
+	if dest = memref.BuildCast(b, dest, i.between(dest.Type())); len(i.split) < len(shape) {
+		dest = memref.BuildExpandShape(b, dest, i.split, ir.JoinSizes(shape, i.allocation.Operands()))
 	}
 	return dest
 }
@@ -86,13 +86,13 @@ func viewType(view *ir.Op, t *ir.Type) *ir.Type {
 	switch {
 	case t == view.Operand(0).Type():
 		return old
-	case view.Def == memref.SubViewOp:
+	case view.Def == memref.SubView:
 		return memref.SubViewType(t, memref.SliceOf(view), memref.DroppedDims(view))
-	case view.Def == memref.ExpandShapeOp:
+	case view.Def == memref.ExpandShape:
 		return expandedType(view, t)
-	case view.Def == memref.CollapseShapeOp:
+	case view.Def == memref.CollapseShape:
 		return collapsedType(view, t)
-	case view.Def == memref.CastOp:
+	case view.Def == memref.Cast:
 		return castType(t, old)
 	}
 	return nil

@@ -16,46 +16,46 @@ func init() {
 		def   *ir.OpDef
 		model model
 	}{
-		{tensor.SplatOp, model{Decompose: one(decomposeSplat)}},
-		{tensor.FromElementsOp, model{Decompose: one(decomposeFromElements)}},
-		{tensor.GenerateOp, model{Decompose: one(decomposeGenerate)}},
-		{tensor.PadOp, model{Decompose: one(decomposePad)}},
-		{tensor.ConcatOp, model{Decompose: one(decomposeConcat)}},
-		{tensor.BitcastOp, model{Decompose: one(decomposeBitcast)}},
-		{tensor.GatherOp, model{Decompose: one(decomposeGather)}},
-		{tensor.ScatterOp, model{Decompose: one(decomposeScatter)}},
+		{tensor.Splat, model{Decompose: one(decomposeSplat)}},
+		{tensor.FromElements, model{Decompose: one(decomposeFromElements)}},
+		{tensor.Generate, model{Decompose: one(decomposeGenerate)}},
+		{tensor.Pad, model{Decompose: one(decomposePad)}},
+		{tensor.Concat, model{Decompose: one(decomposeConcat)}},
+		{tensor.Bitcast, model{Decompose: one(decomposeBitcast)}},
+		{tensor.Gather, model{Decompose: one(decomposeGather)}},
+		{tensor.Scatter, model{Decompose: one(decomposeScatter)}},
 		{ub.Poison, model{Decompose: one(decomposePoison)}},
 
-		{tensor.EmptyOp, model{Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
+		{tensor.Empty, model{Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
 			return bufferization.NewBuffer(b, op.Result(0).Type(), op.Operands()...)
 		})}},
-		{tensor.DimOp, model{Ignores: always, Rewrite: as(memref.DimOp)}},
-		{tensor.RankOp, model{Ignores: always, Rewrite: as(memref.RankOp)}},
-		{tensor.ExtractOp, model{Rewrite: as(memref.LoadOp)}},
-		{tensor.InsertOp, model{Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
-			b.Op(memref.StoreOp, op.Operands()...)
+		{tensor.Dim, model{Ignores: always, Rewrite: as(memref.Dim)}},
+		{tensor.Rank, model{Ignores: always, Rewrite: as(memref.Rank)}},
+		{tensor.Extract, model{Rewrite: as(memref.Load)}},
+		{tensor.Insert, model{Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
+			b.Op(memref.Store, op.Operands()...)
 			return op.Operand(1)
 		})}},
-		{tensor.InsertSliceOp, model{Rewrite: rewriteInsertSlice}},
-		{tensor.ParallelInsertSliceOp, model{Rewrite: rewriteInsertSlice}},
+		{tensor.InsertSlice, model{Rewrite: rewriteInsertSlice}},
+		{tensor.ParallelInsertSlice, model{Rewrite: rewriteInsertSlice}},
 
-		{tensor.CastOp, viewModel(memref.CastOp, func(op *ir.Op, t *ir.Type) *ir.Type { return castType(t, op.Result(0).Type()) })},
-		{tensor.ExtractSliceOp, viewModel(memref.SubViewOp, func(op *ir.Op, t *ir.Type) *ir.Type {
+		{tensor.Cast, viewModel(memref.Cast, func(op *ir.Op, t *ir.Type) *ir.Type { return castType(t, op.Result(0).Type()) })},
+		{tensor.ExtractSlice, viewModel(memref.SubView, func(op *ir.Op, t *ir.Type) *ir.Type {
 			return memref.SubViewType(t, tensor.SliceOf(op), tensor.DroppedDims(op))
 		})},
-		{tensor.ExpandShapeOp, viewModel(memref.ExpandShapeOp, expandedType)},
-		{tensor.CollapseShapeOp, viewModel(memref.CollapseShapeOp, collapsedType)},
-		{tensor.ReshapeOp, model{Decompose: one(decomposeReshape), ViewType: reshapedType, Rewrite: one(rewriteReshape)}},
+		{tensor.ExpandShape, viewModel(memref.ExpandShape, expandedType)},
+		{tensor.CollapseShape, viewModel(memref.CollapseShape, collapsedType)},
+		{tensor.Reshape, model{Decompose: one(decomposeReshape), ViewType: reshapedType, Rewrite: one(rewriteReshape)}},
 
-		{bufferization.AllocTensorOp, model{Decompose: one(decomposeAllocTensor), Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
+		{bufferization.AllocTensor, model{Decompose: one(decomposeAllocTensor), Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
 			return bufferization.CopyBuffer(b, bufferization.Copied(op))
 		})}},
-		{bufferization.DeallocTensorOp, model{Decompose: func(*ir.Builder, *ir.Op) []*ir.Value { return []*ir.Value{} }}},
-		{bufferization.ToTensorOp, model{Rewrite: one(rewriteToTensor)}},
-		{bufferization.ToBufferOp, model{Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
-			return memref.Cast(b, op.Operand(0), op.Result(0).Type())
+		{bufferization.DeallocTensor, model{Decompose: func(*ir.Builder, *ir.Op) []*ir.Value { return []*ir.Value{} }}},
+		{bufferization.ToTensor, model{Rewrite: one(rewriteToTensor)}},
+		{bufferization.ToBuffer, model{Rewrite: one(func(b *ir.Builder, op *ir.Op) *ir.Value {
+			return memref.BuildCast(b, op.Operand(0), op.Result(0).Type())
 		})}},
-		{bufferization.MaterializeOp, model{
+		{bufferization.Materialize, model{
 			Ignores: func(_ *ir.Op, i int) bool { return i == 1 },
 			InStep:  func(*ir.Op, int, int) bool { return true },
 			Rewrite: func(b *ir.Builder, op *ir.Op) []*ir.Value {
@@ -148,28 +148,28 @@ func rewriteReshape(b *ir.Builder, op *ir.Op) *ir.Value {
 	if sizes.Type().Layout() != nil {
 		sizes = bufferization.CopyBuffer(b, sizes)
 	}
-	return b.Typed(memref.ReshapeOp, bufferType(op.Result(0).Type()), op.Operand(0), sizes)
+	return b.Typed(memref.Reshape, bufferType(op.Result(0).Type()), op.Operand(0), sizes)
 }
 
 func rewriteInsertSlice(b *ir.Builder, op *ir.Op) []*ir.Value {
 	source, dest := op.Operand(0), op.Operand(1)
 	s, dropped := tensor.SliceOf(op), tensor.DroppedDims(op)
-	view := uncast(source).DefinedBy(memref.SubViewOp)
+	view := uncast(source).DefinedBy(memref.SubView)
 	if view == nil || uncast(view.Operand(0)) != uncast(dest) || !memref.SliceOf(view).Equal(s) {
-		copyUnlessThere(b, source, memref.SubViewWithout(b, dest, s, dropped))
+		copyUnlessThere(b, source, memref.BuildSubViewWithout(b, dest, s, dropped))
 	}
 	return []*ir.Value{dest}
 }
 
 func copyUnlessThere(b *ir.Builder, source, dest *ir.Value) {
 	if uncast(source) != uncast(dest) {
-		memref.Copy(b, source, dest)
+		memref.BuildCopy(b, source, dest)
 	}
 }
 
 // uncast returns a memref as it was before any casts.
 func uncast(v *ir.Value) *ir.Value {
-	for v.DefinedBy(memref.CastOp) != nil {
+	for v.DefinedBy(memref.Cast) != nil {
 		v = v.Op().Operand(0)
 	}
 	return v

@@ -56,7 +56,7 @@ func (a *analysis) originOfSize(size ir.Size) origin {
 	if size.IsStatic() {
 		return origin{size: size.Const}
 	}
-	if dim := size.Value.DefinedBy(tensor.DimOp); dim != nil {
+	if dim := size.Value.DefinedBy(tensor.Dim); dim != nil {
 		if d, ok := tensor.QueriedDim(dim); ok {
 			return a.originsOf(dim.Operand(0))[d]
 		}
@@ -75,9 +75,9 @@ func (a *analysis) shapedLike(v *ir.Value) *ir.Value {
 		return nil
 	case op == nil:
 		return a.argumentShapedLike(v)
-	case op.Def == tensor.CastOp:
+	case op.Def == tensor.Cast:
 		return op.Operand(0)
-	case op.Def == bufferization.AllocTensorOp:
+	case op.Def == bufferization.AllocTensor:
 		return bufferization.Copied(op)
 	case op.Def == scf.While:
 		return a.whileShapedLike(op, op.Body().Last().Operand(i+1))

@@ -57,13 +57,13 @@ func (p *place) unshaped() *place {
 // viewedBy returns the place of the result of a view of p.
 func (p *place) viewedBy(op *ir.Op) *place {
 	switch t := op.Result(0).Type(); op.Def {
-	case tensor.CastOp, memref.CastOp:
+	case tensor.Cast, memref.Cast:
 		return p
-	case tensor.ExtractSliceOp:
+	case tensor.ExtractSlice:
 		return p.part(tensor.SliceOf(op), tensor.DroppedDims(op), t)
-	case memref.SubViewOp:
+	case memref.SubView:
 		return p.part(memref.SliceOf(op), memref.DroppedDims(op), t)
-	case tensor.ExpandShapeOp, tensor.CollapseShapeOp, tensor.ReshapeOp, memref.ExpandShapeOp, memref.CollapseShapeOp:
+	case tensor.ExpandShape, tensor.CollapseShape, tensor.Reshape, memref.ExpandShape, memref.CollapseShape:
 		return p.reshaped(t)
 	default:
 		return rootPlace(t)

@@ -23,7 +23,7 @@ import (
 func prepare(function *ir.Op) error {
 	var latest ir.Table[*ir.Value, concatenation]
 	function.Walk(func(op *ir.Op) {
-		if op.Def == tensor.ConcatOp {
+		if op.Def == tensor.Concat {
 			extendConcat(op, latest.At(op.Operand(0)))
 		}
 		for _, region := range op.Regions() {
@@ -35,7 +35,7 @@ func prepare(function *ir.Op) error {
 	if err := ir.Rewrite(function, simplifyTensorOp); err != nil {
 		return err
 	}
-	for _, empty := range function.Collect(tensor.EmptyOp) {
+	for _, empty := range function.Collect(tensor.Empty) {
 		sinkEmpty(empty)
 	}
 	return nil
@@ -62,10 +62,10 @@ func simplifyTensorOp(b *ir.Builder, op *ir.Op) bool {
 	if !touchesTensors(op) {
 		return false
 	}
-	if op.Def == tensor.DimOp {
+	if op.Def == tensor.Dim {
 		return ir.Simplify(b, op)
 	}
-	if op.Def == tensor.ExtractSliceOp && op.Operand(0).DefinedBy(tensor.EmptyOp) != nil {
+	if op.Def == tensor.ExtractSlice && op.Operand(0).DefinedBy(tensor.Empty) != nil {
 		op.ReplaceWith(emptyResult(b, op))
 		return true
 	}
@@ -158,11 +158,11 @@ func isRepeatable(op *ir.Op) bool {
 func remake(b *ir.Builder, v *ir.Value) *ir.Value {
 	if op := v.Op(); op != nil && isRepeatable(op) {
 		clone := b.Clone(op, nil)
-		clone.SetOperand(len(op.Operands())-1, tensor.EmptyLike(ir.Before(clone), tensor.FirstDestination(v)))
+		clone.SetOperand(len(op.Operands())-1, tensor.BuildEmptyLike(ir.Before(clone), tensor.FirstDestination(v)))
 		return clone.Result(0)
 	}
 	if scalar := onlyElement(b, v); scalar != nil {
-		return fill(b, scalar, tensor.EmptyLike(b, v))
+		return fill(b, scalar, tensor.BuildEmptyLike(b, v))
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func TestRandomProgramsKeepTheirMeaning(t *testing.T) {
 
 // trackAllocations shows each new buffer to an outside function.
 func trackAllocations(module *ir.Op) {
-	for _, op := range slices.Concat(module.Collect(memref.AllocOp), module.Collect(bufferization.CloneOp)) {
+	for _, op := range slices.Concat(module.Collect(memref.Alloc), module.Collect(bufferization.Clone)) {
 		name := op.Name() + fmt.Sprint(op.ID())
 		tracker := fn.BuildDeclaration(ir.AtStart(module.Body(), op.Loc), name, ir.FuncType(ir.TypesOf(op.Results()), nil))
 		fn.BuildCall(ir.After(op), tracker, op.Result(0))
@@ -79,7 +79,7 @@ func runMain(t *testing.T, module *ir.Op, x int64) (string, error) {
 			continue
 		}
 		in.Outside[f.SymbolName()] = func(_ *interp.Frame, _ *ir.Type, args []interp.Value) []interp.Value {
-			if allocated = append(allocated, args[0].Array.Buffer); strings.HasPrefix(f.SymbolName(), memref.AllocOp.Name) {
+			if allocated = append(allocated, args[0].Array.Buffer); strings.HasPrefix(f.SymbolName(), memref.Alloc.Name) {
 				soil(args[0].Array)
 			}
 			return nil

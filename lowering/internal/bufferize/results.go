@@ -75,7 +75,7 @@ func convertResults(f *lifetime.Function, shapes []*ir.AffineMap, solver *extent
 		for i, buffer := range buffers {
 			if v := ret.Operand(i); buffer != nil {
 				copies = append(copies, transfer{
-					op: memref.Copy(ir.Before(ret), v, buffer), exclusive: true, fits: fillsResult(v, solver),
+					op: memref.BuildCopy(ir.Before(ret), v, buffer), exclusive: true, fits: fillsResult(v, solver),
 					reason: "it is returned, and could not be computed in the caller's buffer",
 				})
 			}

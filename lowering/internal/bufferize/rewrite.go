@@ -47,7 +47,7 @@ func castTo(b *ir.Builder, v *ir.Value, t *ir.Type) *ir.Value {
 	if source := uncast(v); source.Type() == t {
 		return source
 	}
-	return memref.Cast(b, v, t)
+	return memref.BuildCast(b, v, t)
 }
 
 func (r *rewriter) rewriteRegions(op *ir.Op) {
@@ -103,7 +103,7 @@ func (r *rewriter) rewriteOp(op *ir.Op) {
 func (r *rewriter) rewriteByModel(op *ir.Op, m model) {
 	at := anchor(op)
 	before, results := at.Prev(), m.Rewrite(ir.Before(at), op)
-	if last := at.Prev(); last != before && last.Def == memref.CopyOp {
+	if last := at.Prev(); last != before && last.Def == memref.Copy {
 		r.copies = append(r.copies, r.describe(last, op))
 	}
 	op.ReplaceWith(results...)
@@ -114,12 +114,12 @@ func (r *rewriter) describe(copyOp, op *ir.Op) transfer {
 	t := transfer{op: copyOp, reason: r.reasons.Get(op), exclusive: true}
 	var otherwise string
 	switch op.Def {
-	case tensor.InsertSliceOp, tensor.ParallelInsertSliceOp:
+	case tensor.InsertSlice, tensor.ParallelInsertSlice:
 		otherwise = "it is inserted into another tensor, and could not be computed there"
-	case bufferization.MaterializeOp:
+	case bufferization.Materialize:
 		otherwise = "it is materialized in a destination, and could not be computed there"
 		t.exclusive = len(op.Results()) > 0 || op.Attr(bufferization.RestrictAttr) != nil || ir.IsAllocation(ir.Root(op.Operand(1)))
-	case bufferization.ToTensorOp:
+	case bufferization.ToTensor:
 		otherwise, t.exclusive = "'to_tensor' lacks 'restrict'", false
 	default:
 		otherwise, t.exclusive = "the program asks for it", false
@@ -199,5 +199,5 @@ func (r *rewriter) rewriteConstant(op *ir.Op) {
 	if i < 0 {
 		i, r.constants[key] = len(r.constants[key]), append(r.constants[key], memref.NewConstant(key.module, op.Loc, value))
 	}
-	op.ReplaceWith(memref.GetGlobal(ir.Before(op), r.constants[key][i]))
+	op.ReplaceWith(memref.BuildGetGlobal(ir.Before(op), r.constants[key][i]))
 }

@@ -13,7 +13,7 @@ import (
 // no pass can spoil, and buffer-deallocation removes it, since its source is dead.
 func passOwnership(use *ir.Use, t *ir.Type) {
 	b := ir.Before(use.Op())
-	clone := b.Typed(bufferization.CloneOp, t, castTo(b, use.Value(), t))
+	clone := b.Typed(bufferization.Clone, t, castTo(b, use.Value(), t))
 	clone.Op().SetAttr(bufferization.TemporaryAttr, ir.UnitAttr{})
 	use.Set(clone)
 }

@@ -82,7 +82,7 @@ func (a *analysis) compute(v *ir.Value) (x number, ok bool) {
 	switch op.Def {
 	case affine.Apply, affine.Min, affine.Max:
 		return a.bound(affine.Bound{Map: affine.MapOf(op), Inputs: op.Operands(), Greatest: op.Def == affine.Max}), true
-	case memref.DimOp, tensor.DimOp:
+	case memref.Dim, tensor.Dim:
 		if d, known := ir.ConstantInt(op.Operand(1)); known && uint64(d) < uint64(op.Operand(0).Type().Rank()) {
 			return a.dim(op.Operand(0), int(d)), true
 		}
@@ -159,7 +159,7 @@ func (a *analysis) argument(v *ir.Value) (x number, ok bool) {
 		if ranges := affine.Ranges(loop); d < len(ranges) {
 			return a.counter(v, a.bound(ranges[d].Lower), a.bound(ranges[d].Upper), constant(ranges[d].Step)), true
 		}
-	case tensor.GenerateOp:
+	case tensor.Generate:
 		return a.counter(v, number{}, a.dim(loop.Result(0), d), constant(1)), true
 	}
 	if d < len(ranges) {

@@ -36,7 +36,7 @@ func checkSelection(c *checker, op *ir.Op) {
 	batch := c.shape(s.Indices)[:s.Batch()]
 	// The parts of a gather are its result, whose dynamic sizes follow from the operands.
 	agree := func(d int, size number) {
-		if op.Def == tensor.ScatterOp || s.Parts.Type().Dim(d) != ir.Dynamic {
+		if op.Def == tensor.Scatter || s.Parts.Type().Dim(d) != ir.Dynamic {
 			c.equal(c.dim(s.Parts, d), size, sizesDiffer(d))
 		}
 	}
@@ -50,7 +50,7 @@ func checkSelection(c *checker, op *ir.Op) {
 	}
 	c.forEach(batch, func(at []*ir.Value) {
 		for i, d := range s.Dims {
-			coordinate := tensor.Extract(c.b, s.Indices, append(slices.Clip(at), arith.Index(c.b, int64(i)))...)
+			coordinate := tensor.BuildExtract(c.b, s.Indices, append(slices.Clip(at), arith.Index(c.b, int64(i)))...)
 			c.below(c.of(coordinate), c.dim(s.Whole, int(d)), outOfBounds(int(d)))
 		}
 	})

@@ -91,7 +91,7 @@ func (c *checker) differ(why cause, exclusions ...exclusion) {
 	}
 	if first := exclusions[0].v; first.Type().IsTensor() {
 		c.forEach(c.shape(first), func(at []*ir.Value) {
-			check(func(v *ir.Value) *ir.Value { return tensor.Extract(c.b, v, at...) })
+			check(func(v *ir.Value) *ir.Value { return tensor.BuildExtract(c.b, v, at...) })
 		})
 	} else {
 		check(func(v *ir.Value) *ir.Value { return v })

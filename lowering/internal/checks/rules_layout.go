@@ -18,7 +18,7 @@ func (c *checker) strides(v *ir.Value) (offset number, strides []number) {
 			return constant(n)
 		}
 		if metadata == nil {
-			metadata = c.b.Op(memref.ExtractStridedMetadataOp, v)
+			metadata = c.b.Op(memref.ExtractStridedMetadata, v)
 		}
 		return c.of(metadata.Result(result))
 	}
@@ -37,7 +37,7 @@ func (c *checker) layout(v *ir.Value, t *ir.Type) {
 	if v.Type().IsUnranked() {
 		unknown := slices.Repeat([]int64{ir.Dynamic}, t.Rank())
 		v = c.b.Create(ir.State{
-			Def: memref.CastOp, Operands: []*ir.Value{v},
+			Def: memref.Cast, Operands: []*ir.Value{v},
 			Types: []*ir.Type{ir.StridedType(t.Elem(), unknown, unknown, ir.Dynamic).WithSpace(t.Space())},
 		}).Result(0)
 	}
@@ -117,7 +117,7 @@ func (c *checker) reach(offset number, sizes, strides []number) (first, last num
 func checkReinterpretCast(c *checker, op *ir.Op) {
 	s, whole := memref.SliceOf(op), op.Operand(0)
 	sizes := c.validSizes(c.sizes(s.Sizes))
-	for from := whole.Op(); from != nil && from.Has(ir.View) && from.Def != memref.ViewOp && from.Operand(0).Type().Elem() == whole.Type().Elem(); from = whole.Op() {
+	for from := whole.Op(); from != nil && from.Has(ir.View) && from.Def != memref.View && from.Operand(0).Type().Elem() == whole.Type().Elem(); from = whole.Op() {
 		whole = from.Operand(0)
 	}
 	if whole.Type().IsUnranked() || !memref.IsStrided(whole.Type()) {

@@ -42,9 +42,9 @@ func (c *checker) rank(v *ir.Value) number {
 	if !v.Type().IsUnranked() {
 		return constant(int64(v.Type().Rank()))
 	}
-	def := tensor.RankOp
+	def := tensor.Rank
 	if v.Type().IsMemRef() {
-		def = memref.RankOp
+		def = memref.Rank
 	}
 	return c.opaque(c.b.Op(def, v).Result(0), symbol{interval: interval{0, ir.MaxRank}})
 }
@@ -54,9 +54,9 @@ func (c *checker) dimAt(v *ir.Value, d number) number {
 	if !v.Type().IsUnranked() && d.isConstant() {
 		return c.dim(v, int(d.constant))
 	}
-	def := tensor.DimOp
+	def := tensor.Dim
 	if v.Type().IsMemRef() {
-		def = memref.DimOp
+		def = memref.Dim
 	}
 	return c.of(c.b.Value(def, v, c.value(d)))
 }
@@ -181,9 +181,9 @@ func checkReshape(c *checker, op *ir.Op) {
 	source, list, t := op.Operand(0), op.Operand(1), op.Result(0).Type()
 	entry := func(b *ir.Builder, d *ir.Value) *ir.Value {
 		if list.Type().IsMemRef() {
-			return memref.Load(b, list, d)
+			return memref.BuildLoad(b, list, d)
 		}
-		return tensor.Extract(b, list, d)
+		return tensor.BuildExtract(b, list, d)
 	}
 	var count number
 	if t.IsUnranked() {

@@ -56,7 +56,7 @@ func Evaluate(b *ir.Builder, m *ir.AffineMap, symbols []bufferization.Symbol, ar
 		case symbol.Dim < 0:
 			inputs[i] = ir.SizeOf(args[symbol.Arg])
 		default:
-			inputs[i] = memref.Dim(b, args[symbol.Arg], symbol.Dim)
+			inputs[i] = memref.BuildDim(b, args[symbol.Arg], symbol.Dim)
 		}
 	}
 	return affine.BuildMap(b, m, inputs...)

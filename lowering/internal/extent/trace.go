@@ -39,7 +39,7 @@ func (s *Solver) trace(v *ir.Value) Extent {
 		return s.traceArgument(v)
 	}
 	switch op.Def {
-	case memref.DimOp:
+	case memref.Dim:
 		source := memref.Uncast(op.Operand(0))
 		if d, ok := ir.ConstantInt(op.Operand(1)); ok && uint64(d) < uint64(source.Type().Rank()) {
 			return s.SizesOf(source)[d]
@@ -175,13 +175,13 @@ func (s *Solver) traceSize(v *ir.Value, d int) Extent {
 		}
 		return s.symbol(bufferization.Symbol{Arg: v.Index(), Dim: d})
 	case op == nil:
-	case op.Def == memref.CollapseShapeOp:
+	case op.Def == memref.CollapseShape:
 		product := s.constant(1)
 		for _, inner := range memref.ReassociationOf(op)[d] {
 			product = s.multiply(product, s.SizesOf(op.Operand(0))[inner])
 		}
 		return product
-	case (op.Def == memref.CastOp || op.Def == bufferization.CloneOp) && !op.Operand(0).Type().IsUnranked():
+	case (op.Def == memref.Cast || op.Def == bufferization.Clone) && !op.Operand(0).Type().IsUnranked():
 		return s.SizesOf(op.Operand(0))[d]
 	case op.Def == arith.Select:
 		return either(s.SizesOf(op.Operand(1))[d], s.SizesOf(op.Operand(2))[d])

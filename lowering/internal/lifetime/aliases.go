@@ -108,9 +108,9 @@ func (a *Aliases) eachUse(visit func(*ir.Use)) {
 func (a *Aliases) record(use *ir.Use) {
 	op, i, g := use.Op(), use.Index(), a.GroupOf(use.Value())
 	switch {
-	case op.Has(ir.View) && i == 0, op.Def == memref.DimOp, op.Def == memref.RankOp:
+	case op.Has(ir.View) && i == 0, op.Def == memref.Dim, op.Def == memref.Rank:
 		return
-	case op.Def == memref.DeallocOp:
+	case op.Def == memref.Dealloc:
 		g.Frees = append(g.Frees, op)
 		return
 	case op.Def == fn.Return && fn.ResultAttrs(op.Parent(), i).Get(bufferization.TensorAttr) != nil:
@@ -119,7 +119,7 @@ func (a *Aliases) record(use *ir.Use) {
 		a.recordArgument(g, fn.Callee(op), i)
 	case op.Def == fn.CallIndirect:
 		g.Escapes = g.Escapes || op.Attr(bufferization.TemporaryAttr) == nil
-	case op.Def != memref.PrefetchOp && Receivers(use)[0] == nil:
+	case op.Def != memref.Prefetch && Receivers(use)[0] == nil:
 		effect := EffectOn(use)
 		g.Escapes = g.Escapes || effect == 0 || effect&ir.Free != 0
 	}

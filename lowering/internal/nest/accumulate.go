@@ -84,7 +84,7 @@ func (t *tiler) registers(b *ir.Builder, n *nest, elem *ir.Type, partials int64)
 		room[len(room)-1] = t.lanes
 	}
 	buffer := vectorize.BuildRegisters(b, ir.MemRefType(elem, room...))
-	return operand{memref.SubView(b, buffer, memref.Box(make([]ir.Size, len(shape)), shape)), ir.ProjectionMap(len(n.sizes), loops...)}
+	return operand{memref.BuildSubView(b, buffer, memref.Box(make([]ir.Size, len(shape)), shape)), ir.ProjectionMap(len(n.sizes), loops...)}
 }
 
 // reduce builds the reduction loops of a nest that is only its core.

@@ -76,7 +76,7 @@ func (s stage) accesses() (list []access) {
 // lookups lists the buffers that the body loads from by itself.
 func (s stage) lookups() (list []access) {
 	for op := range s.body.Ops() {
-		if op.Def == memref.LoadOp {
+		if op.Def == memref.Load {
 			list = append(list, access{buffer: op.Operand(0)})
 		}
 	}

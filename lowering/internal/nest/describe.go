@@ -53,7 +53,7 @@ func (n *nest) describe(cfg *config.Config) *schedule.Problem {
 // isContinued reports whether a view is a part of a buffer that may be too large for the cache.
 func isContinued(view *ir.Value, cache int) bool {
 	whole := ir.Root(view).Type()
-	return view.Type().IsStatic() && view.DefinedBy(memref.SubViewOp) != nil && (!whole.IsStatic() || whole.NumElements()*int64(whole.Elem().Bytes()) > int64(cache))
+	return view.Type().IsStatic() && view.DefinedBy(memref.SubView) != nil && (!whole.IsStatic() || whole.NumElements()*int64(whole.Elem().Bytes()) > int64(cache))
 }
 
 func isKnown(constant *ir.DenseAttr) bool { return constant != nil && constant.HasData() }
@@ -126,7 +126,7 @@ func (n *nest) reorderable(cfg *config.Config) bool {
 // Rough instruction counts. Any other arith op is one, and any other op a polynomial's worth.
 var instructionCounts = map[*ir.OpDef]int{
 	arith.MaximumF: 3, arith.MinimumF: 3, arith.MaxNumF: 3, arith.MinNumF: 3, arith.DivF: 6,
-	arith.ExtF: 0, arith.ExtSI: 0, arith.ExtUI: 0, arith.IndexCast: 0, memref.LoadOp: 4, math.FMA: 1,
+	arith.ExtF: 0, arith.ExtSI: 0, arith.ExtUI: 0, arith.IndexCast: 0, memref.Load: 4, math.FMA: 1,
 }
 
 const expandedCount = 16

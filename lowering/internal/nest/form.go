@@ -21,7 +21,7 @@ func formNests(module *ir.Op, _ ir.Options) error {
 	var generics []*ir.Op
 	var early error
 	module.Walk(func(op *ir.Op) {
-		if op.Def == memref.CopyOp {
+		if op.Def == memref.Copy {
 			op = generalizeCopy(op)
 		}
 		view, ok := linalg.View(op)
@@ -191,7 +191,7 @@ func (n *nest) markTransient(members []*ir.Op) {
 	}
 	for i, output := range n.stages[n.core].outputs() {
 		inside := func(user *ir.Op) bool { return slices.Contains(members, user) }
-		if i < 63 && output.value.DefinedBy(memref.AllocOp) != nil && output.value.Block() == n.op.Block() && onlyUsedBy(output.value, inside) {
+		if i < 63 && output.value.DefinedBy(memref.Alloc) != nil && output.value.Block() == n.op.Block() && onlyUsedBy(output.value, inside) {
 			n.transient |= 1 << i
 			n.op.Remarkf("fusion", "only the ops fused with it read result %d, so that can stay in registers", i)
 		}
@@ -202,7 +202,7 @@ func (n *nest) markTransient(members []*ir.Op) {
 func onlyUsedBy(buffer *ir.Value, inside func(*ir.Op) bool) bool {
 	for use := range buffer.Uses() {
 		switch user := use.Op(); {
-		case inside(user), user.Def == memref.DimOp, user.Def == memref.DeallocOp:
+		case inside(user), user.Def == memref.Dim, user.Def == memref.Dealloc:
 		case !user.Has(ir.View) || !onlyUsedBy(user.Result(0), inside):
 			return false
 		}

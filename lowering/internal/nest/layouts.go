@@ -25,7 +25,7 @@ func chooseLayouts(module *ir.Op, _ ir.Options) error {
 		}
 	}
 	if len(l.buffers) > 0 {
-		for _, op := range module.Collect(memref.CopyOp) {
+		for _, op := range module.Collect(memref.Copy) {
 			generalizeCopy(op)
 		}
 	}
@@ -56,14 +56,14 @@ func (l *layouts) want(o operand, loop int) {
 	for isFullRankSubView(buffer.Op()) {
 		buffer = buffer.Op().Operand(0)
 	}
-	if dim >= 0 && buffer.DefinedBy(memref.AllocOp) != nil && l.innermost.Get(buffer) == 0 {
+	if dim >= 0 && buffer.DefinedBy(memref.Alloc) != nil && l.innermost.Get(buffer) == 0 {
 		l.innermost.Set(buffer, dim+1)
 		l.buffers = append(l.buffers, buffer)
 	}
 }
 
 func isFullRankSubView(op *ir.Op) bool {
-	return op != nil && op.Def == memref.SubViewOp && op.Result(0).Type().Rank() == op.Operand(0).Type().Rank()
+	return op != nil && op.Def == memref.SubView && op.Result(0).Type().Rank() == op.Operand(0).Type().Rank()
 }
 
 // hasWindow reports whether a subscript adds two loops, as an image's does in a convolution.
@@ -126,12 +126,12 @@ func (l *layouts) spread(buffer *ir.Value, dim int) {
 }
 
 func canPermute(buffer *ir.Value) bool {
-	if buffer.DefinedBy(memref.AllocOp) != nil && buffer.Type().Layout() != nil {
+	if buffer.DefinedBy(memref.Alloc) != nil && buffer.Type().Layout() != nil {
 		return false
 	}
 	for use := range buffer.Uses() {
 		switch user := use.Op(); user.Def {
-		case linalg.Generic, memref.DeallocOp, memref.DimOp, memref.LoadOp:
+		case linalg.Generic, memref.Dealloc, memref.Dim, memref.Load:
 		default:
 			if !isFullRankSubView(user) || !canPermute(user.Result(0)) {
 				return false
@@ -165,21 +165,21 @@ func permuteUses(old, permuted *ir.Value, dim int) {
 			maps[use.Index()] = ir.Map(m.Dims, movedLast(m.Results, dim)...)
 			user.SetAttr(mapsAttr, maps)
 			use.Set(permuted)
-		case memref.DeallocOp:
+		case memref.Dealloc:
 			use.Set(permuted)
-		case memref.LoadOp:
-			user.ReplaceWith(memref.Load(b, permuted, movedLast(user.Operands()[1:], dim)...))
-		case memref.DimOp:
+		case memref.Load:
+			user.ReplaceWith(memref.BuildLoad(b, permuted, movedLast(user.Operands()[1:], dim)...))
+		case memref.Dim:
 			back := make([]int, old.Type().Rank())
 			for d := range back {
 				back[d] = d
 			}
 			last := len(back) - 1
-			use.Set(memref.Transpose(b, permuted, slices.Insert(back[:last], dim, last)...))
+			use.Set(memref.BuildTranspose(b, permuted, slices.Insert(back[:last], dim, last)...))
 		default:
 			s := memref.SliceOf(user)
 			s.Offsets, s.Sizes, s.Strides = movedLast(s.Offsets, dim), movedLast(s.Sizes, dim), movedLast(s.Strides, dim)
-			permuteUses(user.Result(0), memref.SubView(b, permuted, s), dim)
+			permuteUses(user.Result(0), memref.BuildSubView(b, permuted, s), dim)
 			user.Erase()
 		}
 	}

@@ -122,11 +122,11 @@ func (n *nest) mentions(o operand) bool {
 	return slices.ContainsFunc(n.stages, func(s stage) bool { return slices.ContainsFunc(s.operands, o.same) })
 }
 
-// collapsed is [memref.CollapseShape], but a constant stays one, so that it can still be packed.
+// collapsed is [memref.BuildCollapseShape], but a constant stays one, so that it can still be packed.
 func collapsed(b *ir.Builder, buffer *ir.Value, groups memref.Reassociation) *ir.Value {
 	if constant := memref.ConstantOf(buffer); isKnown(constant) {
 		t := constant.Type()
-		return memref.ConstantGlobal(b, constant.Reshape(t.WithShape(groups.Collapse(t.Shape())...)))
+		return memref.BuildConstantGlobal(b, constant.Reshape(t.WithShape(groups.Collapse(t.Shape())...)))
 	}
-	return memref.CollapseShape(b, buffer, groups)
+	return memref.BuildCollapseShape(b, buffer, groups)
 }

@@ -16,7 +16,7 @@ const maxLoops = 32
 func isSimple(body *ir.Block) bool {
 	notScalar := func(v *ir.Value) bool { return !v.Type().IsScalar() }
 	for op := body.First(); op.Next() != nil; op = op.Next() {
-		harmless := op.Has(ir.Pure) || op.Def == memref.LoadOp || op.Def == cf.Assert
+		harmless := op.Has(ir.Pure) || op.Def == memref.Load || op.Def == cf.Assert
 		if !harmless || len(op.Regions()) > 0 || len(op.Results()) > 2 || slices.ContainsFunc(op.Results(), notScalar) {
 			return false
 		}
@@ -108,7 +108,7 @@ func (o operand) withoutUnitReshapes() operand {
 	for o.isBuffer() {
 		o.value = memref.Uncast(o.value)
 		reshape := o.value.Op()
-		if reshape == nil || reshape.Def != memref.ExpandShapeOp && reshape.Def != memref.CollapseShapeOp {
+		if reshape == nil || reshape.Def != memref.ExpandShape && reshape.Def != memref.CollapseShape {
 			break
 		}
 		source, from := reshape.Operand(0), o.value.Type().Shape()
@@ -139,7 +139,7 @@ func (o operand) withoutUnitReshapes() operand {
 // keepsSizes reports whether each group of a reshape has at most one dimension that is not of size one.
 func keepsSizes(reshape *ir.Op) bool {
 	expanded := reshape.Result(0).Type()
-	if reshape.Def == memref.CollapseShapeOp {
+	if reshape.Def == memref.CollapseShape {
 		expanded = reshape.Operand(0).Type()
 	}
 	for _, group := range memref.ReassociationOf(reshape) {

@@ -34,7 +34,7 @@ func packOperands(b *ir.Builder, n *nest) bool {
 		} else {
 			scratch = n.pack(ir.Before(anchor), i)
 		}
-		memref.Dealloc(ir.After(anchor), scratch)
+		memref.BuildDealloc(ir.After(anchor), scratch)
 	}
 	if group > 1 {
 		n.useDotProducts(b, group)
@@ -62,7 +62,7 @@ func (n *nest) packedLayout(b *ir.Builder, o operand) layout {
 			continue
 		}
 		e := ir.DimExpr(len(l.loops))
-		l.loops, l.sizes = append(l.loops, loop), append(l.sizes, memref.Dim(b, o.value, dim))
+		l.loops, l.sizes = append(l.loops, loop), append(l.sizes, memref.BuildDim(b, o.value, dim))
 		switch width := n.plan.Tile[loop]; {
 		case loop >= n.parallel():
 			reductions = append(reductions, e)
@@ -152,11 +152,11 @@ func allocBlock(b *ir.Builder, elem *ir.Type, shape []ir.Size) *ir.Value {
 			bounds[dim] = ir.StaticSize(bound)
 		}
 	}
-	buffer := memref.AllocSizes(b, elem, bounds...)
+	buffer := memref.BuildAllocSizes(b, elem, bounds...)
 	if slices.Equal(bounds, shape) {
 		return buffer
 	}
-	return memref.SubView(b, buffer, memref.Box(make([]ir.Size, len(shape)), shape))
+	return memref.BuildSubView(b, buffer, memref.Box(make([]ir.Size, len(shape)), shape))
 }
 
 // upperBound sees through the size of a block, min(constant, …), and through a rounded-up quotient of one.

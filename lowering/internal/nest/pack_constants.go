@@ -22,7 +22,7 @@ func packConstants(b *ir.Builder, n *nest) bool {
 		}
 		l := n.packedLayout(b, core.operands[i])
 		shape, _ := ir.SplitSizes(l.shape(b))
-		core.operands[i] = l.in(n, memref.ConstantGlobal(b, l.apply(constant, shape)))
+		core.operands[i] = l.in(n, memref.BuildConstantGlobal(b, l.apply(constant, shape)))
 		return true
 	})
 	if len(p.Pack) == before {

@@ -25,7 +25,7 @@ func prefetch(b *ir.Builder, o operand, sizes []ir.Size, ahead schedule.Prefetch
 				subscript, _ := e.Eval(point, nil)
 				indices[dim] = arith.Index(b, subscript)
 			}
-			memref.Prefetch(b, o.value, indices, 3, false)
+			memref.BuildPrefetch(b, o.value, indices, 3, false)
 			return
 		}
 		start, extent, step := int64(0), int64(1), int64(1)

@@ -17,7 +17,7 @@ import (
 func (f *former) takeProducer(n *nest, i int) *ir.Op {
 	core := n.stages[n.core]
 	wide := core.operands[i]
-	if !n.multiplies() || !core.touches(i) || wide.value.DefinedBy(memref.AllocOp) == nil || !wide.isPackable(n.parallel()) {
+	if !n.multiplies() || !core.touches(i) || wide.value.DefinedBy(memref.Alloc) == nil || !wide.isPackable(n.parallel()) {
 		return nil
 	}
 	op := lastWriter(n.op, wide.value, func(*ir.Op) bool { return false })

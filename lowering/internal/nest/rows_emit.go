@@ -45,7 +45,7 @@ func (c *chain) emit(cfg *config.Config) bool {
 
 // isLocal reports whether the buffer is a temporary one that only the chain uses.
 func (c *chain) isLocal(buffer *ir.Value) bool {
-	return buffer.DefinedBy(memref.AllocOp) != nil && buffer.Block() == c.links[0].op.Block() && onlyUsedBy(buffer, func(user *ir.Op) bool {
+	return buffer.DefinedBy(memref.Alloc) != nil && buffer.Block() == c.links[0].op.Block() && onlyUsedBy(buffer, func(user *ir.Op) bool {
 		return slices.ContainsFunc(c.links, func(l link) bool { return l.op.Contains(user) })
 	})
 }
@@ -149,6 +149,6 @@ func (local *localBuffers) shrink(b *ir.Builder, c *chain, parts []*nest) []*nes
 
 func (local *localBuffers) free(b *ir.Builder) {
 	for _, buffer := range local.allocated {
-		memref.Dealloc(b, buffer)
+		memref.BuildDealloc(b, buffer)
 	}
 }

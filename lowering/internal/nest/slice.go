@@ -62,7 +62,7 @@ func (o operand) slice(b *ir.Builder, sp span, sizes []ir.Size) operand {
 	for dim, e := range subscripts {
 		switch {
 		case !e.Uses(ir.AffineDim, sp.loop) || e.Kind == ir.AffineMod && !sp.inPanel:
-			extents[dim] = memref.Dim(b, o.value, dim)
+			extents[dim] = memref.BuildDim(b, o.value, dim)
 		case e.Kind == ir.AffineDim:
 			offsets[dim], extents[dim] = sp.offset, sp.size
 		case e.Kind == ir.AffineMod:
@@ -81,7 +81,7 @@ func (o operand) slice(b *ir.Builder, sp span, sizes []ir.Size) operand {
 			offsets[dim], extents[dim] = window(b, e, sp, sizes)
 		}
 	}
-	return operand{memref.SubView(b, o.value, memref.Box(offsets, extents)), ir.Map(o.index.Dims, subscripts...)}
+	return operand{memref.BuildSubView(b, o.value, memref.Box(offsets, extents)), ir.Map(o.index.Dims, subscripts...)}
 }
 
 // window returns the range of a subscript such as 2*d0 + d1 + 3. No factor is

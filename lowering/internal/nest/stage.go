@@ -125,7 +125,7 @@ func (s stage) trimmed(b *ir.Builder, before stage, sizes []ir.Size) stage {
 			if loop, ok := e.AsDim(); ok && before.operands[i].index.Results[dim].Kind != ir.AffineDim {
 				extents := memref.Sizes(b, s.operands[i].value)
 				extents[dim] = sizes[loop]
-				s.operands[i].value = memref.SubView(b, s.operands[i].value, memref.Box(make([]ir.Size, len(extents)), extents))
+				s.operands[i].value = memref.BuildSubView(b, s.operands[i].value, memref.Box(make([]ir.Size, len(extents)), extents))
 			}
 		}
 	}

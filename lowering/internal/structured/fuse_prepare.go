@@ -34,7 +34,7 @@ func prepare(s linalg.Structured) {
 			}
 			old.ReplaceUses(list.element(output, m))
 		}
-		s.Op.SetOperand(operand, tensor.EmptyLike(b, output))
+		s.Op.SetOperand(operand, tensor.BuildEmptyLike(b, output))
 	}
 	list.commit()
 	hoistInvariants(s)
@@ -52,7 +52,7 @@ func hoistInvariants(s linalg.Structured) {
 // uniformElement returns the value of every element of input i, if it is a scalar, a splat or a fill. Otherwise it returns nil.
 func uniformElement(b *ir.Builder, s linalg.Structured, i int) *ir.Value {
 	input := s.Inputs[i]
-	switch splat, constant := input.DefinedBy(tensor.SplatOp), ir.ScalarConstantOf(input); {
+	switch splat, constant := input.DefinedBy(tensor.Splat), ir.ScalarConstantOf(input); {
 	case !input.Type().IsTensor():
 		return input
 	case isContractionOperand(s, i):
@@ -95,14 +95,14 @@ func transposeInProducer(s linalg.Structured) {
 	}
 	b, sizes := ir.Before(producer.Op), make([]ir.Size, s.NumLoops())
 	for d, e := range order.Results {
-		sizes[d] = tensor.Dim(b, producer.Outputs[0], int(e.Value))
+		sizes[d] = tensor.BuildDim(b, producer.Outputs[0], int(e.Value))
 	}
-	output := buildFill(b, filledWith(producer.Outputs[0]), tensor.Empty(b, s.Outputs[0].Type().Elem(), sizes...))
+	output := buildFill(b, filledWith(producer.Outputs[0]), tensor.BuildEmpty(b, s.Outputs[0].Type().Elem(), sizes...))
 	nest := linalg.Nest{Maps: append(slices.Clone(producer.Maps[:len(producer.Inputs)]), order.Compose(producer.OutputMap(0))), Reduction: producer.Reduction}
 	moved := linalg.BuildGenericWith(b, producer.Inputs, []*ir.Value{output}, nest, takeBody(producer))
 	linalg.CopyNotes(producer.Op, moved)
 	s.Op.Remarkf("fusion", "disappears: the op at %s writes its result in the transposed order", producer.Op.Loc)
-	replace(s.Op, tensor.Cast(b, moved.Result(0), s.Outputs[0].Type()))
+	replace(s.Op, tensor.BuildCast(b, moved.Result(0), s.Outputs[0].Type()))
 }
 
 // buildFill returns a copy of a tensor with every element set to a scalar. It is a generic, as is all that this pass creates.

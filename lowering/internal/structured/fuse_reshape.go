@@ -32,7 +32,7 @@ func moveReshapes(s linalg.Structured) {
 	}
 	switch i := reshapedInput(s); {
 	case mergeForReader(s) || i < 0:
-	case s.Inputs[i].Op().Def == tensor.CollapseShapeOp:
+	case s.Inputs[i].Op().Def == tensor.CollapseShape:
 		splitLoops(s, i)
 	default:
 		mergeLoops(s, i, tensor.ReassociationOf(s.Inputs[i].Op()))
@@ -40,7 +40,7 @@ func moveReshapes(s linalg.Structured) {
 }
 
 func isReshape(op *ir.Op) bool {
-	return op != nil && (op.Def == tensor.ExpandShapeOp || op.Def == tensor.CollapseShapeOp)
+	return op != nil && (op.Def == tensor.ExpandShape || op.Def == tensor.CollapseShape)
 }
 
 // simplifyReshapes merges the chains of reshapes that lead to op's operands.
@@ -74,7 +74,7 @@ func reshapedInput(s linalg.Structured) int {
 		}
 	}
 	// Splitting the loops of a reduction would only make its nest deeper.
-	if found < 0 || isEpilogue(s) || !s.IsParallel() && s.Inputs[found].Op().Def == tensor.CollapseShapeOp {
+	if found < 0 || isEpilogue(s) || !s.IsParallel() && s.Inputs[found].Op().Def == tensor.CollapseShape {
 		return -1
 	}
 	return found
@@ -83,7 +83,7 @@ func reshapedInput(s linalg.Structured) int {
 // mergeForReader gives a transposition the shape that its only reader collapses it to, so that it can go into that op's maps.
 func mergeForReader(s linalg.Structured) bool {
 	use := s.Op.Result(0).OnlyUse()
-	return s.Mover() >= 0 && use != nil && use.Op().Def == tensor.CollapseShapeOp && mergeLoops(s, len(s.Inputs), tensor.ReassociationOf(use.Op()))
+	return s.Mover() >= 0 && use != nil && use.Op().Def == tensor.CollapseShape && mergeLoops(s, len(s.Inputs), tensor.ReassociationOf(use.Op()))
 }
 
 // loopMerger describes how the loops of an op fall into fewer.
@@ -113,9 +113,9 @@ func mergeLoops(s linalg.Structured, anchor int, dims tensor.Reassociation) bool
 		nest.Maps = append(nest.Maps, merged)
 	}
 	rebuild(s, nest,
-		func(b *ir.Builder, i int, v *ir.Value) *ir.Value { return tensor.CollapseShape(b, v, groups[i]) },
+		func(b *ir.Builder, i int, v *ir.Value) *ir.Value { return tensor.BuildCollapseShape(b, v, groups[i]) },
 		func(b *ir.Builder, i int, v *ir.Value) *ir.Value {
-			return tensor.ExpandShape(b, v, groups[i], tensor.Sizes(b, s.Op.Operand(i)))
+			return tensor.BuildExpandShape(b, v, groups[i], tensor.Sizes(b, s.Op.Operand(i)))
 		})
 	return true
 }
@@ -212,7 +212,7 @@ func splitLoops(s linalg.Structured, anchor int) {
 		maps[i] = ir.Map(loops)
 		for d, e := range old.Results {
 			loop, bare := e.AsDim()
-			split, group := []ir.Size{tensor.Dim(b, s.Op.Operand(i), d)}, []int64(nil)
+			split, group := []ir.Size{tensor.BuildDim(b, s.Op.Operand(i), d)}, []int64(nil)
 			if bare && parts[loop] != nil {
 				split = parts[loop]
 			}
@@ -230,9 +230,9 @@ func splitLoops(s linalg.Structured, anchor int) {
 			if i == anchor && len(sizes[i]) == len(source) {
 				return collapse.Operand(0)
 			}
-			return tensor.ExpandShape(b, v, groups[i], sizes[i])
+			return tensor.BuildExpandShape(b, v, groups[i], sizes[i])
 		},
-		func(b *ir.Builder, i int, v *ir.Value) *ir.Value { return tensor.CollapseShape(b, v, groups[i]) })
+		func(b *ir.Builder, i int, v *ir.Value) *ir.Value { return tensor.BuildCollapseShape(b, v, groups[i]) })
 }
 
 // reshaper changes the shape of operand i, or of the result that goes with it.
@@ -244,7 +244,7 @@ func rebuild(s linalg.Structured, nest linalg.Nest, there, back reshaper) {
 	changes := func(i int) bool { return len(nest.Maps[i].Results) != len(s.Maps[i].Results) }
 	for i, v := range operands {
 		if scalar := filledWith(v); changes(i) && scalar != nil {
-			operands[i] = buildFill(b, scalar, there(b, i, tensor.EmptyLike(b, v)))
+			operands[i] = buildFill(b, scalar, there(b, i, tensor.BuildEmptyLike(b, v)))
 			simplifyReshapes(operands[i].Op())
 		} else if changes(i) {
 			operands[i] = there(b, i, v)
@@ -257,7 +257,7 @@ func rebuild(s linalg.Structured, nest linalg.Nest, there, back reshaper) {
 		if changes(n + i) {
 			result = back(b, n+i, result)
 		}
-		results[i] = tensor.Cast(b, result, s.Outputs[i].Type())
+		results[i] = tensor.BuildCast(b, result, s.Outputs[i].Type())
 	}
 	replace(s.Op, results...)
 	simplifyReshapes(op)

@@ -108,9 +108,9 @@ func buildPart(s *operandList, part *ir.Value, loops []int) *ir.Value {
 	sizes, point := make([]ir.Size, len(loops)), slices.Repeat([]*ir.AffineExpr{ir.ConstExpr(0)}, s.NumLoops())
 	for i, loop := range loops {
 		operand, dim := whole.SizeSource(loop)
-		sizes[i], point[loop] = tensor.Dim(b, s.Op.Operand(operand), dim), ir.DimExpr(i)
+		sizes[i], point[loop] = tensor.BuildDim(b, s.Op.Operand(operand), dim), ir.DimExpr(i)
 	}
-	output, nest := tensor.Empty(b, part.Type(), sizes...), linalg.ParallelNest(ir.IdentityMap(len(loops)))
+	output, nest := tensor.BuildEmpty(b, part.Type(), sizes...), linalg.ParallelNest(ir.IdentityMap(len(loops)))
 	op := linalg.BuildGenericWith(b, nil, []*ir.Value{output}, nest, b.Context().NewBlock(part.Type()))
 	small, _ := linalg.View(op)
 	list, inner := editInputs(small), ir.AtEnd(small.Body, b.Loc)

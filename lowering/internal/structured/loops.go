@@ -65,11 +65,11 @@ func buildIteration(b *ir.Builder, s linalg.Structured, point []ir.Size) {
 			continue
 		}
 		if subscripts[i] = arith.ValuesOf(b, affine.BuildMap(b, s.Maps[i], point...)); read {
-			elements[i] = memref.Load(b, operand, subscripts[i]...)
+			elements[i] = memref.BuildLoad(b, operand, subscripts[i]...)
 		}
 	}
 	replaceIndices(s, func(b *ir.Builder, loop int) *ir.Value { return arith.ValueOf(b, point[loop]) })
 	for i, element := range b.Inline(s.Body, elements...) {
-		memref.Store(b, element, s.Outputs[i], subscripts[len(s.Inputs)+i]...)
+		memref.BuildStore(b, element, s.Outputs[i], subscripts[len(s.Inputs)+i]...)
 	}
 }

@@ -148,9 +148,9 @@ func (t tiler) build(b *ir.Builder, carried []*ir.Value) (updated []*ir.Value) {
 			continue
 		}
 		if boxes[i], maps[i] = t.slice(b, i, v); v.Type().IsMemRef() {
-			operands[i] = memref.SubView(b, v, boxes[i])
+			operands[i] = memref.BuildSubView(b, v, boxes[i])
 		} else {
-			operands[i] = tensor.ExtractSlice(b, v, boxes[i])
+			operands[i] = tensor.BuildExtractSlice(b, v, boxes[i])
 		}
 		changed = changed || !maps[i].Equal(t.Maps[i])
 	}
@@ -164,7 +164,7 @@ func (t tiler) build(b *ir.Builder, carried []*ir.Value) (updated []*ir.Value) {
 	}
 	for i, result := range op.Results() {
 		if box := boxes[n+i]; box.Sizes != nil {
-			result = tensor.InsertSlice(b, result, carried[i], box)
+			result = tensor.BuildInsertSlice(b, result, carried[i], box)
 		}
 		updated = append(updated, result)
 	}
@@ -215,9 +215,9 @@ func (t tiler) readInBody(i int) {
 			point[loop] = t.wholeIndex(b, loop)
 		}
 	}
-	read := tensor.Extract
+	read := tensor.BuildExtract
 	if t.Inputs[i].Type().IsMemRef() {
-		read = memref.Load
+		read = memref.BuildLoad
 	}
 	t.Body.Arg(i).ReplaceUses(read(b, t.Inputs[i], arith.ValuesOf(b, affine.BuildMap(b, t.Maps[i], point...))...))
 }

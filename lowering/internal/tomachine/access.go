@@ -120,7 +120,7 @@ func (c *converter) isFused(op *ir.Op) bool { return isPlainBitcast(op) && c.of(
 // isPlainBitcast reports whether op is a bitcast whose operand and result are the same bytes in memory.
 func isPlainBitcast(op *ir.Op) bool {
 	fillsBytes := func(t *ir.Type) bool { return !t.IsMemRef() && t.Elem().Bits() == 8*t.Elem().Bytes() }
-	return (op.Def == vector.BitCast || op.Def == arith.Bitcast) && fillsBytes(op.Operand(0).Type()) && fillsBytes(op.Result(0).Type())
+	return (op.Def == vector.Bitcast || op.Def == arith.Bitcast) && fillsBytes(op.Operand(0).Type()) && fillsBytes(op.Result(0).Type())
 }
 
 // store converts memref.store and vector.store.

@@ -148,7 +148,7 @@ func escapes(buffer *ir.Value) bool {
 			if escapes(user.Result(0)) {
 				return true
 			}
-		case user.Has(ir.Terminator), user.Def == memref.StoreOp && use.Index() == 0,
+		case user.Has(ir.Terminator), user.Def == memref.Store && use.Index() == 0,
 			slices.ContainsFunc(user.Results(), func(v *ir.Value) bool { return v.Type().IsMemRef() }):
 			return true
 		}

@@ -79,10 +79,10 @@ func (c *converter) storedElements(global *ir.Op) int64 {
 func longestRead(buffer *ir.Value) (longest int64) {
 	for use := range buffer.Uses() {
 		switch user := use.Op(); user.Def {
-		case memref.DimOp, memref.PrefetchOp, memref.CopyOp:
-		case memref.LoadOp, vector.Load, vector.MaskedLoad:
+		case memref.Dim, memref.Prefetch, memref.Copy:
+		case memref.Load, vector.Load, vector.MaskedLoad:
 			longest = max(longest, user.Result(0).Type().NumElements())
-		case memref.SubViewOp, memref.TransposeOp, memref.ExpandShapeOp:
+		case memref.SubView, memref.Transpose, memref.ExpandShape:
 			longest = max(longest, longestRead(user.Result(0)))
 		default:
 			return unbounded

@@ -88,7 +88,7 @@ func convert(module *ir.Op) (err error) {
 	c := &converter{Config: config.Of(module), module: module, output: module.Context().NewBlock(), defined: map[string]*ir.Op{}}
 	c.prepare()
 	for op := range module.Body().Ops() {
-		if op.Def == memref.GlobalOp {
+		if op.Def == memref.Global {
 			c.global(op)
 		}
 	}

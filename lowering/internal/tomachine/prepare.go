@@ -40,7 +40,7 @@ const maxExpansions = 1 << 24
 func (c *converter) prepare() {
 	loadRules()
 	for op := range c.module.Body().Ops() {
-		if op.Def != fn.Func && op.Def != memref.GlobalOp {
+		if op.Def != fn.Func && op.Def != memref.Global {
 			refuse(op, "cannot be lowered: a module may hold only functions and globals")
 		}
 	}
@@ -129,14 +129,14 @@ func (c *converter) inspect(function, op *ir.Op) {
 		if callee.Body() == nil && !isServiceName(callee.SymbolName()) {
 			c.sharesAddresses = c.sharesAddresses || slices.ContainsFunc(fn.Type(callee).Inputs(), (*ir.Type).IsMemRef)
 		}
-	case memref.GetGlobalOp:
+	case memref.GetGlobal:
 		uses := c.globalUses.At(memref.GlobalOf(op.Result(0)))
 		*uses = append(*uses, op.Result(0))
-	case memref.ExtractAlignedPointerOp:
+	case memref.ExtractAlignedPointer:
 		c.sharesAddresses = true
-	case memref.CastOp:
+	case memref.Cast:
 		c.maxRank = max(c.maxRank, op.Operand(0).Type().Rank(), op.Result(0).Type().Rank())
-	case memref.ReshapeOp:
+	case memref.Reshape:
 		length := op.Operand(1).Type().Dim(0)
 		if length == ir.Dynamic || length > ir.MaxRank {
 			length = ir.MaxRank

@@ -89,13 +89,13 @@ func contractsRows(op *ir.Op) bool {
 
 // asWords returns the bits of v as the type words, looking through the casts that made v from that.
 func asWords(b *ir.Builder, v *ir.Value, words *ir.Type) *ir.Value {
-	for v.DefinedBy(vector.ShapeCast) != nil || v.DefinedBy(vector.BitCast) != nil {
+	for v.DefinedBy(vector.ShapeCast) != nil || v.DefinedBy(vector.Bitcast) != nil {
 		v = v.Op().Operand(0)
 	}
 	if v.Type() == words {
 		return v
 	}
-	return vector.BuildBitCast(b, words, vector.BuildShapeCast(b, v.Type().WithShape(v.Type().NumElements()), v))
+	return vector.BuildBitcast(b, words, vector.BuildShapeCast(b, v.Type().WithShape(v.Type().NumElements()), v))
 }
 
 // dot converts a [dotOp].

@@ -69,7 +69,7 @@ var loadRules = sync.OnceFunc(func() {
 		arith.SIToFP: cast(signBits, (*c).intToFloat), arith.UIToFP: cast(zeroBits, (*c).intToFloat),
 		arith.FPToSI: cast(signBits, (*c).floatToInt), arith.FPToUI: cast(zeroBits, (*c).floatToInt),
 		arith.ExtF: {result: (*c).floatCast}, arith.TruncF: {result: (*c).floatCast, takes: roundsToNearest},
-		arith.Bitcast: {result: (*c).bitcast}, vector.BitCast: {result: (*c).bitcast},
+		arith.Bitcast: {result: (*c).bitcast}, vector.Bitcast: {result: (*c).bitcast},
 
 		vector.Broadcast: {result: (*c).broadcast}, vector.ShapeCast: {result: (*c).same},
 		vector.Extract: {result: (*c).extract}, vector.Insert: {result: (*c).insert}, vector.Shuffle: {result: (*c).shuffle},
@@ -80,16 +80,16 @@ var loadRules = sync.OnceFunc(func() {
 		vector.MaskedLoad: {result: (*c).maskedLoad, takes: isRow}, vector.MaskedStore: {convert: (*c).maskedStore, takes: isRow},
 		vector.TypeCast: {result: (*c).typeCast},
 
-		memref.LoadOp: {convert: (*c).load}, memref.StoreOp: {convert: (*c).store},
-		memref.PrefetchOp: {convert: (*c).prefetch}, memref.CopyOp: {convert: (*c).copy},
-		memref.AllocOp: {result: (*c).alloc}, memref.AllocaOp: {result: (*c).alloca}, memref.ReallocOp: {result: (*c).realloc},
-		memref.DeallocOp: {convert: (*c).dealloc}, memref.AllocaScopeOp: {convert: (*c).allocaScope},
-		memref.GetGlobalOp: {result: (*c).getGlobal}, memref.DimOp: {result: (*c).dim}, memref.RankOp: {result: (*c).rank},
-		memref.ExtractStridedMetadataOp: {convert: (*c).metadata}, memref.ExtractAlignedPointerOp: {result: (*c).basePointer},
-		memref.CastOp: {result: (*c).memrefCast}, memref.MemorySpaceCastOp: {result: (*c).same}, memref.AssumeAlignmentOp: {result: (*c).same},
-		memref.SubViewOp: {result: (*c).subview}, memref.ViewOp: {result: (*c).view}, memref.ReinterpretCastOp: {result: (*c).reinterpretCast},
-		memref.TransposeOp: {result: (*c).transpose}, memref.ReshapeOp: {result: (*c).reshape},
-		memref.ExpandShapeOp: {result: (*c).expandShape}, memref.CollapseShapeOp: {result: (*c).collapseShape},
+		memref.Load: {convert: (*c).load}, memref.Store: {convert: (*c).store},
+		memref.Prefetch: {convert: (*c).prefetch}, memref.Copy: {convert: (*c).copy},
+		memref.Alloc: {result: (*c).alloc}, memref.Alloca: {result: (*c).alloca}, memref.Realloc: {result: (*c).realloc},
+		memref.Dealloc: {convert: (*c).dealloc}, memref.AllocaScope: {convert: (*c).allocaScope},
+		memref.GetGlobal: {result: (*c).getGlobal}, memref.Dim: {result: (*c).dim}, memref.Rank: {result: (*c).rank},
+		memref.ExtractStridedMetadata: {convert: (*c).metadata}, memref.ExtractAlignedPointer: {result: (*c).basePointer},
+		memref.Cast: {result: (*c).memrefCast}, memref.MemorySpaceCast: {result: (*c).same}, memref.AssumeAlignment: {result: (*c).same},
+		memref.SubView: {result: (*c).subview}, memref.View: {result: (*c).view}, memref.ReinterpretCast: {result: (*c).reinterpretCast},
+		memref.Transpose: {result: (*c).transpose}, memref.Reshape: {result: (*c).reshape},
+		memref.ExpandShape: {result: (*c).expandShape}, memref.CollapseShape: {result: (*c).collapseShape},
 
 		scf.For: {convert: (*c).forLoop}, scf.If: {convert: (*c).control}, scf.While: {convert: (*c).control},
 		scf.IndexSwitch: {convert: (*c).control}, scf.ExecuteRegion: {convert: (*c).executeRegion},
@@ -100,7 +100,7 @@ var loadRules = sync.OnceFunc(func() {
 		fn.Call: {convert: (*c).call}, fn.Return: {convert: (*c).ret}, fn.Constant: {result: (*c).functionNumber},
 
 		// These are converted along with the op that they end.
-		scf.InParallel: {}, memref.AllocaScopeReturnOp: {},
+		scf.InParallel: {}, memref.AllocaScopeReturn: {},
 	}
 })
 

@@ -28,7 +28,7 @@ func (c *converter) parallelLoop(op *ir.Op) {
 	}
 	first, threads := op.Body().First(), op.IntAttr(scf.ThreadsAttr)
 	scratch := &descriptor{sizes: []sum{{}}}
-	if slices := first.IntAttr(bufferization.ThreadSlicesAttr); first.Def == memref.ViewOp && slices > 0 {
+	if slices := first.IntAttr(bufferization.ThreadSlicesAttr); first.Def == memref.View && slices > 0 {
 		scratch, threads = c.view(first).memref, min(threads, slices)
 	}
 	var captured []*ir.Value

@@ -149,7 +149,7 @@ func (t *tile) apply(op *ir.Op, onVectors bool) []*ir.Value {
 		}
 		return []*ir.Value{t.b.Value(math.FMA, x, y, addend)}
 	}
-	if onVectors && op.Def == memref.LoadOp && t.readsRow(op) {
+	if onVectors && op.Def == memref.Load && t.readsRow(op) {
 		return []*ir.Value{t.loadRow(op)}
 	}
 	if onVectors && !op.Has(ir.Elementwise) {

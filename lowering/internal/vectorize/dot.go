@@ -52,7 +52,7 @@ func (t *tile) contract(op *ir.Op, sum *ir.Value) *ir.Value {
 	x, y, group := t.operand(t.Body.Arg(0), true), t.operand(t.Body.Arg(1), true), op.IntAttr(dotAttr)
 	lanes, elem := t.chunk().lanes, ir.IntType(int(32/group))
 	fields := func(words *ir.Value) *ir.Value {
-		return vector.BuildShapeCast(t.b, ir.VectorType(elem, lanes, group), vector.BuildBitCast(t.b, ir.VectorType(elem, lanes*group), words))
+		return vector.BuildShapeCast(t.b, ir.VectorType(elem, lanes, group), vector.BuildBitcast(t.b, ir.VectorType(elem, lanes*group), words))
 	}
 	both := ir.IdentityMap(2)
 	return vector.BuildContract(t.b, fields(x), fields(y), sum, [3]*ir.AffineMap{both, both, ir.ProjectionMap(2, 0)})

@@ -15,7 +15,7 @@ const registersAttr = "kiln.registers"
 
 // BuildRegisters allocates a small buffer that only register tiles use, all of them with the same vector loop.
 func BuildRegisters(b *ir.Builder, t *ir.Type) *ir.Value {
-	buffer := memref.Alloca(b, t)
+	buffer := memref.BuildAlloca(b, t)
 	buffer.Op().SetAttr(registersAttr, ir.UnitAttr{})
 	return buffer
 }
@@ -32,7 +32,7 @@ func isRegisters(v *ir.Value) bool { return v.Op() != nil && v.Op().Attr(registe
 //
 // Every access has constant subscripts and a whole vector or scalar to itself, so a load is the latest store to its cell.
 func Hoist(module *ir.Op, _ ir.Options) error {
-	for _, alloca := range module.Collect(memref.AllocaOp) {
+	for _, alloca := range module.Collect(memref.Alloca) {
 		buffer := alloca.Result(0)
 		if !isRegisters(buffer) {
 			continue
@@ -61,9 +61,9 @@ type hoister struct {
 func (h *hoister) access(op *ir.Op) (at cell, stored *ir.Value, ok bool) {
 	operands := op.Operands()
 	switch op.Def {
-	case memref.StoreOp, vector.Store:
+	case memref.Store, vector.Store:
 		stored, operands = operands[0], operands[1:]
-	case memref.LoadOp, vector.Load:
+	case memref.Load, vector.Load:
 	default:
 		return 0, nil, false
 	}

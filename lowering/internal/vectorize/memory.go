@@ -92,7 +92,7 @@ func (t *tile) buffer(i int) *buffer {
 				order = append(order, d)
 			}
 		}
-		buf.view = memref.Transpose(t.b, buf.view, append(order, dim)...)
+		buf.view = memref.BuildTranspose(t.b, buf.view, append(order, dim)...)
 		buf.index = append(slices.Delete(slices.Clone(buf.index), dim, dim+1), buf.index[dim])
 	}
 	return buf
@@ -124,7 +124,7 @@ func (t *tile) load(i int) *ir.Value {
 	t.b.Loc = t.Op.Loc
 	buf := t.buffer(i)
 	if buf.kind == scalar {
-		return memref.Load(t.b, buf.view, t.address(buf, 0, 0)...)
+		return memref.BuildLoad(t.b, buf.view, t.address(buf, 0, 0)...)
 	}
 	switch vectorType := t.vectorOf(buf.view.Type().Elem()); {
 	case buf.kind == contiguous && buf.masked:
@@ -138,7 +138,7 @@ func (t *tile) load(i int) *ir.Value {
 	}
 	lanes := make([]*ir.Value, t.chunk().lanes)
 	for lane := range lanes {
-		lanes[lane] = memref.Load(t.b, buf.view, t.address(buf, int64(lane), 0)...)
+		lanes[lane] = memref.BuildLoad(t.b, buf.view, t.address(buf, int64(lane), 0)...)
 	}
 	return vector.BuildFromElements(t.b, lanes...)
 }
@@ -166,14 +166,14 @@ func (t *tile) storeAll(i int, parallel []int, value func() *ir.Value) {
 	t.each(parallel, func() {
 		switch v := value(); {
 		case buf.kind == scalar:
-			memref.Store(t.b, v, buf.view, t.address(buf, 0, 0)...)
+			memref.BuildStore(t.b, v, buf.view, t.address(buf, 0, 0)...)
 		case buf.kind == contiguous && buf.masked:
 			vector.BuildMaskedStore(t.b, t.mask, v, buf.view, t.address(buf, 0, 0)...)
 		case buf.kind == contiguous:
 			vector.BuildStore(t.b, v, buf.view, t.address(buf, 0, 0)...)
 		default:
 			for lane := range t.chunk().lanes {
-				memref.Store(t.b, vector.BuildExtract(t.b, v, ir.StaticSize(lane)), buf.view, t.address(buf, lane, 0)...)
+				memref.BuildStore(t.b, vector.BuildExtract(t.b, v, ir.StaticSize(lane)), buf.view, t.address(buf, lane, 0)...)
 			}
 		}
 	})

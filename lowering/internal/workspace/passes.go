@@ -48,7 +48,7 @@ func planModule(module *ir.Op, _ ir.Options) error {
 			planFunction(f, allocations, &callees)
 		}
 		for _, op := range allocations {
-			if op.Block() != nil && op.Def == memref.AllocaOp {
+			if op.Block() != nil && op.Def == memref.Alloca {
 				op = moveToHeap(op)
 			}
 			unfreed = unfreed || op.Block() != nil && op.Attr(bufferization.TemporaryAttr) != nil
@@ -66,7 +66,7 @@ const maxStackBytes = 1024
 // collectAllocations returns the ops of a function whose buffers belong in the workspace, or else on the heap.
 func collectAllocations(function *ir.Op) (allocations []*ir.Op) {
 	function.Walk(func(op *ir.Op) {
-		if op.Def == memref.AllocOp || op.Def == memref.AllocaOp && !fitsStack(op.Result(0).Type()) {
+		if op.Def == memref.Alloc || op.Def == memref.Alloca && !fitsStack(op.Result(0).Type()) {
 			allocations = append(allocations, op)
 		}
 	})
@@ -79,7 +79,7 @@ func fitsStack(t *ir.Type) bool {
 }
 
 func moveToHeap(alloca *ir.Op) *ir.Op {
-	s := ir.State{Def: memref.AllocOp, Types: ir.TypesOf(alloca.Results()), Attrs: alloca.Attrs().With(bufferization.TemporaryAttr, ir.UnitAttr{})}
+	s := ir.State{Def: memref.Alloc, Types: ir.TypesOf(alloca.Results()), Attrs: alloca.Attrs().With(bufferization.TemporaryAttr, ir.UnitAttr{})}
 	s.AddGroup(alloca.Group(0)...)
 	s.AddGroup(alloca.Group(1)...)
 	alloc := ir.Before(alloca).Create(s)

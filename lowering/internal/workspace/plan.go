@@ -58,7 +58,7 @@ func planFunction(f *lifetime.Function, allocations []*ir.Op, callees *lifetime.
 
 func (p *planner) matchFrees(function *ir.Op) {
 	p.ambiguous = map[*lifetime.Group]bool{}
-	for _, op := range function.Collect(memref.DeallocOp) {
+	for _, op := range function.Collect(memref.Dealloc) {
 		if root := ir.Root(op.Operand(0)); ir.IsAllocation(root) {
 			p.frees.Set(root, append(p.frees.Get(root), op))
 		} else {
@@ -82,7 +82,7 @@ func (p *planner) bytes(op *ir.Op) extent.Polynomial {
 // It fails if they may outlive the function, or the iteration that allocates them.
 func (p *planner) liveSpan(op *ir.Op) (live lifetime.Span, ok bool) {
 	g, birth, loop := p.GroupOf(op.Result(0)), p.Of(op).End, p.LoopAround(op)
-	forever, onStack := lifetime.Span{Start: birth, End: math.MaxInt - 1}, op.Def == memref.AllocaOp
+	forever, onStack := lifetime.Span{Start: birth, End: math.MaxInt - 1}, op.Def == memref.Alloca
 	switch {
 	case birth == 0 || g.Returned || p.ambiguous[g] && !onStack:
 		return live, false
@@ -154,7 +154,7 @@ func (p *planner) place(a *arena, memory *ir.Value) {
 		offset := arith.ValueOf(b, p.solver.Materialize(b, planned.offset))
 		if planned.threads != nil {
 			stride := arith.ValueOf(b, p.solver.Materialize(b, planned.threads.size))
-			own := memref.View(ir.AtStart(op.Body(), op.Loc), bytesType(), memory, offset, stride)
+			own := memref.BuildView(ir.AtStart(op.Body(), op.Loc), bytesType(), memory, offset, stride)
 			own.Op().SetAttr(bufferization.ThreadSlicesAttr, op.Attr(scf.ThreadsAttr))
 			p.place(planned.threads, own)
 			continue
@@ -162,6 +162,6 @@ func (p *planner) place(a *arena, memory *ir.Value) {
 		for _, free := range p.frees.Get(op.Result(0)) {
 			free.Erase()
 		}
-		op.ReplaceWith(memref.View(b, op.Result(0).Type(), memory, offset, op.Operands()...))
+		op.ReplaceWith(memref.BuildView(b, op.Result(0).Type(), memory, offset, op.Operands()...))
 	}
 }
