@@ -7,8 +7,6 @@ const (
 	MaxRank           = 32      // dimensions of a tensor, memref or vector
 	MaxElements       = 1 << 48 // elements of a statically shaped tensor or memref
 	MaxVectorElements = 1 << 16 // elements of a vector
-	MaxVectorProducts = 1 << 20 // multiplications of one vector.contract, all of which are unrolled
-	MaxSplatBytes     = 1 << 30 // of a module's splats other than zero that are stored whole
 )
 
 // Passes may make maxGrowthBase ops, and maxGrowthFactor more for each op that they start from.

@@ -10,6 +10,7 @@ import (
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/schedule"
 )
@@ -22,8 +23,8 @@ var requests = map[string]struct {
 	on    **ir.OpDef
 	limit int64
 }{
-	scf.UnrollAttr:  {&scf.For, schedule.MaxUnroll},
-	scf.ThreadsAttr: {&scf.Forall, MaxThreads},
+	kilnattr.Unroll:  {&scf.For, schedule.MaxUnroll},
+	kilnattr.Threads: {&scf.Forall, MaxThreads},
 }
 
 // DropNotes readies a program for the pipeline, whatever stage it was printed at.
@@ -73,16 +74,16 @@ func dropNote(op *ir.Op, note ir.NamedAttr) error {
 		}
 		return nil
 	}
-	if loop := op.Parent(); note.Name == bufferization.ThreadSlicesAttr && loop != nil {
-		loop.SetAttr(scf.ThreadsAttr, nil) // all iterations now share the first slice
+	if loop := op.Parent(); note.Name == kilnattr.ThreadSlices && loop != nil {
+		loop.SetAttr(kilnattr.Threads, nil) // all iterations now share the first slice
 	}
-	if note.Name != bufferization.TemporaryAttr {
+	if note.Name != kilnattr.Temporary {
 		op.SetAttr(note.Name, nil)
 	}
 	return nil
 }
 
-var addedArgumentNotes = []string{bufferization.ResultAttr, bufferization.ShapeAttr, bufferization.WorkspaceAttr}
+var addedArgumentNotes = []string{kilnattr.Result, kilnattr.Shape, kilnattr.Workspace}
 
 func isAdded(attrs ir.DictAttr) bool {
 	return slices.ContainsFunc(addedArgumentNotes, func(name string) bool { return attrs.Get(name) != nil })
@@ -117,10 +118,10 @@ func allocateAddedArguments(function *ir.Op) error {
 			argAttrs = append(argAttrs, attrs)
 			continue
 		}
-		sizes, isWorkspace := attrs.Get(bufferization.WorkspaceAttr).(*ir.AffineMap)
-		position, isResult := attrs.Get(bufferization.ResultAttr).(ir.IntAttr)
+		sizes, isWorkspace := attrs.Get(kilnattr.Workspace).(*ir.AffineMap)
+		position, isResult := attrs.Get(kilnattr.Result).(ir.IntAttr)
 		if isResult {
-			sizes, _ = attrs.Get(bufferization.ShapeAttr).(*ir.AffineMap)
+			sizes, _ = attrs.Get(kilnattr.Shape).(*ir.AffineMap)
 		}
 		if isResult == isWorkspace || !givesShape(sizes, len(symbols), arg.Type()) || uint64(position.Value) > uint64(len(results)) {
 			return function.Errorf("has kiln.* attributes on argument %d that do not fit its signature", i)
@@ -129,7 +130,7 @@ func allocateAddedArguments(function *ir.Op) error {
 		arg.ReplaceUses(buffer)
 		if at := int(position.Value); isResult {
 			results = slices.Insert(results, at, arg.Type())
-			resultAttrs = slices.Insert(resultAttrs, at, ir.DictAttr{{Name: bufferization.TensorAttr, Value: ir.UnitAttr{}}})
+			resultAttrs = slices.Insert(resultAttrs, at, ir.DictAttr{{Name: kilnattr.Tensor, Value: ir.UnitAttr{}}})
 			for _, exit := range fn.Returns(function) {
 				exit.SetOperands(slices.Insert(slices.Clone(exit.Operands()), at, buffer)...)
 			}
@@ -144,7 +145,7 @@ func allocateAddedArguments(function *ir.Op) error {
 
 // symbolValues returns what the symbols of a function's maps of sizes stand for.
 func symbolValues(b *ir.Builder, function *ir.Op) (values []ir.Size) {
-	for _, symbol := range bufferization.Symbols(function) {
+	for _, symbol := range kilnattr.Symbols(function) {
 		if arg := function.Body().Arg(symbol.Arg); symbol.Dim >= 0 {
 			values = append(values, memref.BuildDim(b, arg, symbol.Dim))
 		} else {

@@ -2,6 +2,7 @@ package bufferization
 
 import (
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -34,7 +35,7 @@ type Model struct {
 // NewBuffer allocates a dense buffer with the shape of the ranked type t, for the compiler to free.
 func NewBuffer(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
 	buffer := memref.BuildAlloc(b, DenseType(t), dynamicSizes...)
-	buffer.Op().SetAttr(TemporaryAttr, ir.UnitAttr{})
+	buffer.Op().SetAttr(kilnattr.Temporary, ir.UnitAttr{})
 	return buffer
 }
 

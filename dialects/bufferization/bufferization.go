@@ -1,6 +1,5 @@
 // Package bufferization defines MLIR's bufferization dialect, which joins tensors to
-// memrefs; the [Bufferizable] interface, by which an op tells how it works on
-// buffers; and the attributes that say who owns a buffer.
+// memrefs, and the [Bufferizable] interface, by which an op tells how it works on buffers.
 package bufferization
 
 import (

@@ -3,6 +3,7 @@ package memref
 import (
 	"slices"
 
+	"github.com/kiln/kiln/internal/memlayout"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -70,14 +71,14 @@ func restrided(a *interp.Array, shape, strides []int64) *interp.Array {
 // newArray returns zeros with the shape and the layout of type t.
 func newArray(t *ir.Type, sizes, symbols []interp.Value) *interp.Array {
 	shape := interp.Sizes(t.Shape(), sizes)
-	if t.Layout() != nil && !IsStrided(t) && !IsPlainlyLaidOut(t) {
+	if t.Layout() != nil && !IsStrided(t) && !memlayout.MayBeRowMajor(t) {
 		interp.Failf("cannot run: the layout of %s is not supported", t)
 	}
 	if t.Layout() == nil || !IsStrided(t) || slices.ContainsFunc(shape, func(n int64) bool { return n < 0 }) {
 		return interp.NewArray(t.Elem(), shape...)
 	}
 	var layout []int64
-	for _, e := range AllocatedLayout(t) {
+	for _, e := range memlayout.Allocated(t) {
 		n, _ := e.Eval(nil, interp.Ints(symbols))
 		layout = append(layout, n)
 	}

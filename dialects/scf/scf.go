@@ -18,14 +18,6 @@ var (
 	Yield, Condition, InParallel, Reduce, ReduceReturn *ir.OpDef
 )
 
-// Kiln's notes on loops.
-const (
-	// UnrollAttr on an scf.for asks for that many copies of its body in each iteration.
-	UnrollAttr = "kiln.unroll"
-	// ThreadsAttr on an scf.forall asks for its iterations to run on that many threads.
-	ThreadsAttr = "kiln.threads"
-)
-
 func init() {
 	defineYield()
 	defineFor()

@@ -1,6 +1,7 @@
 package filetest
 
 import (
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -21,12 +22,12 @@ func addBuffers(function *ir.Op, args []interp.Value) (all []interp.Value, desti
 	symbols := sizeSymbols(inputs, args)
 	for i := len(args); i < len(attrs); i++ {
 		notes := attrs[i].(ir.DictAttr)
-		sizes, _ := notes.Get("kiln.workspace").(*ir.AffineMap)
+		sizes, _ := notes.Get(kilnattr.Workspace).(*ir.AffineMap)
 		if sizes == nil {
-			sizes = notes.Get("kiln.shape").(*ir.AffineMap)
+			sizes = notes.Get(kilnattr.Shape).(*ir.AffineMap)
 		}
 		args = append(args, interp.Value{Array: dirtyArray(inputs[i].Elem(), sizes, symbols)})
-		if position, ok := notes.Get("kiln.result").(ir.IntAttr); ok {
+		if position, ok := notes.Get(kilnattr.Result).(ir.IntAttr); ok {
 			destinations = append(destinations, destination{int(position.Value), args[i]})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
@@ -56,7 +57,7 @@ type free struct {
 }
 
 func isTemporaryClone(op *ir.Op) bool {
-	return op != nil && op.Def == bufferization.Clone && op.Attr(bufferization.TemporaryAttr) != nil
+	return op != nil && op.Def == bufferization.Clone && op.Attr(kilnattr.Temporary) != nil
 }
 
 // isBornOwner reports whether a result is a new buffer that the compiler must free.
@@ -65,11 +66,11 @@ func isBornOwner(v *ir.Value) bool {
 	case !v.Type().IsMemRef():
 		return false
 	case op.Def == fn.Call:
-		return fn.ResultAttrs(fn.Callee(op), v.Index()).Get(bufferization.TensorAttr) != nil
+		return fn.ResultAttrs(fn.Callee(op), v.Index()).Get(kilnattr.Tensor) != nil
 	case op.Def == fn.CallIndirect:
-		return slices.Contains(op.IntsAttr(bufferization.TemporaryAttr), int64(v.Index()))
+		return slices.Contains(op.IntsAttr(kilnattr.Temporary), int64(v.Index()))
 	default:
-		return op.Attr(bufferization.TemporaryAttr) != nil
+		return op.Attr(kilnattr.Temporary) != nil
 	}
 }
 
@@ -175,8 +176,8 @@ func (d *deallocator) apply() {
 		clone.ReplaceWith(clone.Operand(0))
 	}
 	for _, op := range d.Ops {
-		if op.Def != fn.CallIndirect && op.Attr(bufferization.TemporaryAttr) != nil {
-			op.SetAttr(bufferization.TemporaryAttr, nil)
+		if op.Def != fn.CallIndirect && op.Attr(kilnattr.Temporary) != nil {
+			op.SetAttr(kilnattr.Temporary, nil)
 		}
 	}
 }

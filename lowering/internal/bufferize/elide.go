@@ -4,6 +4,7 @@ import (
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
@@ -88,7 +89,7 @@ func wholeAllocation(v *ir.Value) *ir.Op {
 	for isRegrouping(v.Op()) {
 		v = v.Op().Operand(0)
 	}
-	if op := v.DefinedBy(memref.Alloc); op != nil && op.Attr(bufferization.TemporaryAttr) != nil {
+	if op := v.DefinedBy(memref.Alloc); op != nil && op.Attr(kilnattr.Temporary) != nil {
 		return op
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
@@ -117,7 +118,7 @@ func convertSignature(function *ir.Op, s *summary) {
 		}
 		// MLIR's hints about a tensor mean nothing on a memref.
 		kept := slices.DeleteFunc(slices.Clone(attrs), func(a ir.NamedAttr) bool { return ir.DialectOf(a.Name) == bufferization.Dialect.Name })
-		return kept.With(bufferization.TensorAttr, ir.UnitAttr{})
+		return kept.With(kilnattr.Tensor, ir.UnitAttr{})
 	}
 	var argAttrs, resultAttrs []ir.DictAttr
 	var results []*ir.Type

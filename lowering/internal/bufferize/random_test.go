@@ -13,6 +13,7 @@ import (
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/internal/filetest"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -97,7 +98,7 @@ func runMain(t *testing.T, module *ir.Op, x int64) (string, error) {
 		}
 	}
 	for i, arg := range args {
-		if position, ok := fn.ArgAttrs(main, i).Get(bufferization.ResultAttr).(ir.IntAttr); ok {
+		if position, ok := fn.ArgAttrs(main, i).Get(kilnattr.Result).(ir.IntAttr); ok {
 			results = slices.Insert(results, int(position.Value), arg)
 		}
 	}
@@ -114,9 +115,9 @@ func runMain(t *testing.T, module *ir.Op, x int64) (string, error) {
 func addBuffers(main *ir.Op, args ...interp.Value) []interp.Value {
 	for _, arg := range main.Body().Args()[len(args):] {
 		attrs := fn.ArgAttrs(main, arg.Index())
-		sizes, ok := attrs.Get(bufferization.ShapeAttr).(*ir.AffineMap)
+		sizes, ok := attrs.Get(kilnattr.Shape).(*ir.AffineMap)
 		if !ok {
-			sizes = attrs.Get(bufferization.WorkspaceAttr).(*ir.AffineMap)
+			sizes = attrs.Get(kilnattr.Workspace).(*ir.AffineMap)
 		}
 		shape := make([]int64, len(sizes.Results))
 		for d, e := range sizes.Results {

@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/extent"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
@@ -41,7 +42,7 @@ func resultsToArguments(module *ir.Op, _ ir.Options) error {
 
 func hasAddedArguments(function *ir.Op) bool {
 	n := len(function.Body().Args())
-	return n > 0 && (fn.ArgAttrs(function, n-1).Get(bufferization.ResultAttr) != nil || fn.ArgAttrs(function, n-1).Get(bufferization.WorkspaceAttr) != nil)
+	return n > 0 && (fn.ArgAttrs(function, n-1).Get(kilnattr.Result) != nil || fn.ArgAttrs(function, n-1).Get(kilnattr.Workspace) != nil)
 }
 
 // resultShapes returns the sizes of each result that can become an argument, or nil if none can.
@@ -49,7 +50,7 @@ func resultShapes(function *ir.Op, solver *extent.Solver) []*ir.AffineMap {
 	types, returns := fn.Type(function).Results(), fn.Returns(function)
 	shapes, found := make([]*ir.AffineMap, len(types)), false
 	for i, t := range types {
-		if fn.ResultAttrs(function, i).Get(bufferization.TensorAttr) == nil || !t.IsMemRef() || t.IsUnranked() {
+		if fn.ResultAttrs(function, i).Get(kilnattr.Tensor) == nil || !t.IsMemRef() || t.IsUnranked() {
 			continue
 		}
 		sizes := make([]extent.Polynomial, t.Rank())
@@ -69,7 +70,7 @@ func resultShapes(function *ir.Op, solver *extent.Solver) []*ir.AffineMap {
 }
 
 func convertResults(f *lifetime.Function, shapes []*ir.AffineMap, solver *extent.Solver) {
-	symbols, buffers := bufferization.Symbols(f.Op), addResultArguments(f.Op, shapes)
+	symbols, buffers := kilnattr.Symbols(f.Op), addResultArguments(f.Op, shapes)
 	var copies []transfer
 	for _, ret := range fn.Returns(f.Op) {
 		for i, buffer := range buffers {
@@ -112,7 +113,7 @@ func addResultArguments(function *ir.Op, shapes []*ir.AffineMap) []*ir.Value {
 			continue
 		}
 		buffers[i] = function.Body().AddArg(t)
-		argAttrs = append(argAttrs, ir.DictAttr{}.With(bufferization.ResultAttr, ir.Int(ir.I64, int64(i))).With(bufferization.ShapeAttr, shapes[i]))
+		argAttrs = append(argAttrs, ir.DictAttr{}.With(kilnattr.Result, ir.Int(ir.I64, int64(i))).With(kilnattr.Shape, shapes[i]))
 	}
 	fn.SetType(function, ir.FuncType(ir.TypesOf(function.Body().Args()), results))
 	fn.SetArgAttrs(function, argAttrs)
@@ -121,7 +122,7 @@ func addResultArguments(function *ir.Op, shapes []*ir.AffineMap) []*ir.Value {
 }
 
 // provideResults allocates the buffers that a call now takes.
-func provideResults(call *ir.Op, shapes []*ir.AffineMap, symbols []bufferization.Symbol) {
+func provideResults(call *ir.Op, shapes []*ir.AffineMap, symbols []kilnattr.Symbol) {
 	b, operands, buffers := ir.Before(call), slices.Clone(call.Operands()), make([]*ir.Value, len(shapes))
 	for i, shape := range shapes {
 		if shape == nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
@@ -174,7 +175,7 @@ func (r *rewriter) rewriteCall(op *ir.Op) {
 		result.SetType(bufferType(result.Type()))
 	}
 	if op.Def == fn.CallIndirect && owned != nil {
-		op.SetAttr(bufferization.TemporaryAttr, ir.Ints(owned...)) // there is no callee to say so
+		op.SetAttr(kilnattr.Temporary, ir.Ints(owned...)) // there is no callee to say so
 	}
 	if s != nil && slices.ContainsFunc(s.returned, func(arg int) bool { return arg >= 0 }) {
 		replaceResults(op, buffers).SetAttr("res_attrs", nil)

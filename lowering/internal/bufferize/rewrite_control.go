@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
@@ -14,7 +15,7 @@ import (
 func passOwnership(use *ir.Use, t *ir.Type) {
 	b := ir.Before(use.Op())
 	clone := b.Typed(bufferization.Clone, t, castTo(b, use.Value(), t))
-	clone.Op().SetAttr(bufferization.TemporaryAttr, ir.UnitAttr{})
+	clone.Op().SetAttr(kilnattr.Temporary, ir.UnitAttr{})
 	use.Set(clone)
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/affine"
-	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -22,7 +22,7 @@ type Extent struct {
 // Solver finds the extents within one function.
 type Solver struct {
 	function *ir.Op
-	symbols  []bufferization.Symbol
+	symbols  []kilnattr.Symbol
 	atoms    []atom
 	values   ir.Table[*ir.Value, *Extent]
 	sizes    ir.Table[*ir.Value, []Extent]
@@ -33,9 +33,9 @@ type atom struct {
 	natural bool
 }
 
-// NewSolver returns a solver for a function, in terms of its [bufferization.Symbols].
+// NewSolver returns a solver for a function, in terms of its [kilnattr.Symbols].
 func NewSolver(function *ir.Op) *Solver {
-	return &Solver{function: function, symbols: bufferization.Symbols(function)}
+	return &Solver{function: function, symbols: kilnattr.Symbols(function)}
 }
 
 // Map returns the map from the function's symbols to the known polynomials.
@@ -48,7 +48,7 @@ func (s *Solver) Map(results ...Polynomial) *ir.AffineMap {
 }
 
 // Evaluate computes a map over a function's symbols, for the given arguments.
-func Evaluate(b *ir.Builder, m *ir.AffineMap, symbols []bufferization.Symbol, args []*ir.Value) []ir.Size {
+func Evaluate(b *ir.Builder, m *ir.AffineMap, symbols []kilnattr.Symbol, args []*ir.Value) []ir.Size {
 	inputs := make([]ir.Size, len(symbols))
 	for i, symbol := range symbols {
 		switch {

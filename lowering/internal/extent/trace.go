@@ -9,6 +9,7 @@ import (
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
@@ -124,7 +125,7 @@ func (s *Solver) traceExpr(e *ir.AffineExpr, leaf func(*ir.AffineExpr) Extent) E
 	return s.combine(e.Kind, s.traceExpr(e.Left, leaf), s.traceExpr(e.Right, leaf))
 }
 
-func (s *Solver) symbol(symbol bufferization.Symbol) Extent {
+func (s *Solver) symbol(symbol kilnattr.Symbol) Extent {
 	i := slices.Index(s.symbols, symbol)
 	if i < 0 {
 		return Extent{}
@@ -137,7 +138,7 @@ func (s *Solver) traceArgument(v *ir.Value) Extent {
 	var r scf.Range
 	switch loop := v.Block().Parent(); {
 	case v.Block() == s.function.Body():
-		return s.symbol(bufferization.Symbol{Arg: v.Index(), Dim: -1})
+		return s.symbol(kilnattr.Symbol{Arg: v.Index(), Dim: -1})
 	case loop.Def == scf.For && v.Index() == 0 && !(scf.ForOp{Op: loop}).IsUnsigned():
 		r = scf.Range{Lower: ir.SizeOf(loop.Operand(0)), Upper: ir.SizeOf(loop.Operand(1))}
 	case loop.Def == scf.Forall:
@@ -170,10 +171,10 @@ func (s *Solver) traceSize(v *ir.Value, d int) Extent {
 	}
 	switch op := v.Op(); {
 	case op == nil && v.Block() == s.function.Body():
-		if shape, ok := fn.ArgAttrs(s.function, v.Index()).Get(bufferization.ShapeAttr).(*ir.AffineMap); ok {
+		if shape, ok := fn.ArgAttrs(s.function, v.Index()).Get(kilnattr.Shape).(*ir.AffineMap); ok {
 			return s.traceExpr(shape.Results[d], func(leaf *ir.AffineExpr) Extent { return s.symbol(s.symbols[leaf.Value]) })
 		}
-		return s.symbol(bufferization.Symbol{Arg: v.Index(), Dim: d})
+		return s.symbol(kilnattr.Symbol{Arg: v.Index(), Dim: d})
 	case op == nil:
 	case op.Def == memref.CollapseShape:
 		product := s.constant(1)

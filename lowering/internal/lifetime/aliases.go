@@ -3,9 +3,9 @@ package lifetime
 import (
 	"sort"
 
-	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/internal/runner"
 	"github.com/kiln/kiln/ir"
 )
@@ -113,12 +113,12 @@ func (a *Aliases) record(use *ir.Use) {
 	case op.Def == memref.Dealloc:
 		g.Frees = append(g.Frees, op)
 		return
-	case op.Def == fn.Return && fn.ResultAttrs(op.Parent(), i).Get(bufferization.TensorAttr) != nil:
+	case op.Def == fn.Return && fn.ResultAttrs(op.Parent(), i).Get(kilnattr.Tensor) != nil:
 		g.Returned = true
 	case op.Def == fn.Call:
 		a.recordArgument(g, fn.Callee(op), i)
 	case op.Def == fn.CallIndirect:
-		g.Escapes = g.Escapes || op.Attr(bufferization.TemporaryAttr) == nil
+		g.Escapes = g.Escapes || op.Attr(kilnattr.Temporary) == nil
 	case op.Def != memref.Prefetch && Receivers(use)[0] == nil:
 		effect := EffectOn(use)
 		g.Escapes = g.Escapes || effect == 0 || effect&ir.Free != 0
@@ -139,7 +139,7 @@ func EffectOn(use *ir.Use) ir.Effect {
 // Borrows reports whether the convention says that a function neither frees nor keeps its argument i.
 func Borrows(function *ir.Op, i int) bool {
 	attrs := fn.ArgAttrs(function, i)
-	return attrs.Get(bufferization.TensorAttr) != nil || attrs.Get(bufferization.ResultAttr) != nil || attrs.Get(bufferization.WorkspaceAttr) != nil
+	return attrs.Get(kilnattr.Tensor) != nil || attrs.Get(kilnattr.Result) != nil || attrs.Get(kilnattr.Workspace) != nil
 }
 
 func (a *Aliases) recordArgument(g *Group, callee *ir.Op, i int) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -54,7 +55,7 @@ func sizeOf(op *ir.Op) int64 {
 
 func isSmall(l scf.ForOp) bool {
 	trips, known := l.TripCount()
-	switch asked := l.IntAttr(scf.UnrollAttr); {
+	switch asked := l.IntAttr(kilnattr.Unroll); {
 	case !known || trips <= 1:
 		return known
 	case asked > 0:
@@ -80,7 +81,7 @@ func unrollFully(l scf.ForOp) {
 }
 
 // copiesOf returns how many copies of its body a loop is to have.
-func copiesOf(l scf.ForOp) int64 { return max(l.IntAttr(scf.UnrollAttr), 1) }
+func copiesOf(l scf.ForOp) int64 { return max(l.IntAttr(kilnattr.Unroll), 1) }
 
 // splitRemainder makes the iterations of a loop a multiple of its copies, and returns the loop for the rest, if one is needed.
 func splitRemainder(l scf.ForOp) (rest scf.ForOp) {
@@ -90,7 +91,7 @@ func splitRemainder(l scf.ForOp) (rest scf.ForOp) {
 	}
 	step, _ := ir.ConstantInt(l.Step())
 	if step <= 0 || step > 1<<16 || l.IsUnsigned() || copies > maxAskedOps/sizeOf(l.Op) {
-		l.SetAttr(scf.UnrollAttr, nil)
+		l.SetAttr(kilnattr.Unroll, nil)
 		return rest
 	}
 	trips, known := l.TripCount()
@@ -108,7 +109,7 @@ func splitRemainder(l scf.ForOp) (rest scf.ForOp) {
 		result.ReplaceUses(rest.Result(i))
 	}
 	rest.SetOperands(slices.Concat([]*ir.Value{middle, l.Upper(), l.Step()}, l.Results())...)
-	rest.SetAttr(scf.UnrollAttr, nil)
+	rest.SetAttr(kilnattr.Unroll, nil)
 	l.SetOperand(1, middle)
 	l.SetAttr(noWrapAttr, ir.UnitAttr{})
 	return rest
@@ -144,5 +145,5 @@ func replicate(l scf.ForOp, copies int64, adjust func(op *ir.Op, copy int64)) {
 	}
 	yield.SetOperands(carried...)
 	l.SetOperand(2, machine.Int(ir.Before(l.Op), l.IV().Type(), copies*step))
-	l.SetAttr(scf.UnrollAttr, nil)
+	l.SetAttr(kilnattr.Unroll, nil)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/memref"
-	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/vectorize"
 	"github.com/kiln/kiln/lowering/schedule"
@@ -152,6 +152,6 @@ func (t *tiler) reductionLoops(b *ir.Builder, n *nest, loop int, typical bool, e
 	}
 	built := t.eachTile(b, n, loop, func(b *ir.Builder, part *nest, _ bool) { t.reductionLoops(b, part, loop+1, typical, emit) })
 	if loop == len(n.sizes)-1 && len(built) > 0 && typical && t.Unroll > 1 {
-		built[0].SetAttr(scf.UnrollAttr, ir.Int(ir.I64, int64(t.Unroll)))
+		built[0].SetAttr(kilnattr.Unroll, ir.Int(ir.I64, int64(t.Unroll)))
 	}
 }

@@ -1,11 +1,11 @@
 package nest
 
 import (
-	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/cf"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -42,7 +42,7 @@ func isArgument(v *ir.Value) bool {
 // isPrivate reports whether no argument or global can alias the root v, or none that is written.
 func isPrivate(v *ir.Value) bool {
 	if isArgument(v) {
-		return fn.ArgAttrs(v.Block().Parent(), v.Index()).Get(bufferization.ResultAttr) != nil
+		return fn.ArgAttrs(v.Block().Parent(), v.Index()).Get(kilnattr.Result) != nil
 	}
 	return ir.IsAllocation(v) || memref.ConstantOf(v) != nil
 }

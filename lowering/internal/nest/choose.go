@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/dialects/arith"
-	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/config"
 	"github.com/kiln/kiln/lowering/schedule"
@@ -62,7 +62,7 @@ func (n *nest) scheduled(p *schedule.Problem, s schedule.Schedule, cfg *config.C
 
 func isThreaded(op *ir.Op) bool {
 	for ; op != nil; op = op.Parent() {
-		if op.Attr(scf.ThreadsAttr) != nil {
+		if op.Attr(kilnattr.Threads) != nil {
 			return true
 		}
 	}

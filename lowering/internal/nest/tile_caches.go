@@ -4,6 +4,7 @@ import (
 	"github.com/kiln/kiln/dialects/affine"
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/schedule"
 )
@@ -83,7 +84,7 @@ func blockLoop(b *ir.Builder, total ir.Size, step int64, threads int, atLeastOnc
 	}
 	if threads > 1 {
 		forall := scf.BuildForall(b, []scf.Range{blocks}, nil, func(b *ir.Builder, ivs, _ []*ir.Value) { inside(b, ivs[0]) })
-		forall.SetAttr(scf.ThreadsAttr, ir.Int(ir.I64, int64(threads)))
+		forall.SetAttr(kilnattr.Threads, ir.Int(ir.I64, int64(threads)))
 		return forall.Op
 	}
 	return scf.BuildLoop(b, blocks.Lower, blocks.Upper, blocks.Step, inside).Op

@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/memlayout"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -27,7 +28,7 @@ func (c *converter) newBuffer(t *ir.Type, dynamicSizes, symbols []*ir.Value) (d 
 		return c.dense(t.Elem(), sum{}, sizes), c.denseBytes(t.Elem(), sizes)
 	}
 	var layout []sum
-	for _, e := range memref.AllocatedLayout(t) {
+	for _, e := range memlayout.Allocated(t) {
 		layout = append(layout, c.affine(e, c.indicesOf(symbols)))
 	}
 	d = ranked(t.Elem(), sum{}, layout[0], sizes, layout[1:])

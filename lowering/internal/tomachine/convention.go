@@ -3,8 +3,8 @@ package tomachine
 import (
 	"slices"
 
-	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -31,11 +31,11 @@ func conventionOf(source *ir.Op) *convention {
 	written := map[int]result{}
 	for i, t := range inputs {
 		attrs := fn.ArgAttrs(source, i)
-		position, isResult := attrs.Get(bufferization.ResultAttr).(ir.IntAttr)
-		shape, _ := attrs.Get(bufferization.ShapeAttr).(*ir.AffineMap)
+		position, isResult := attrs.Get(kilnattr.Result).(ir.IntAttr)
+		shape, _ := attrs.Get(kilnattr.Shape).(*ir.AffineMap)
 		if isResult {
 			written[int(position.Value)] = result{t, shape, i}
-		} else if v.workspace, _ = attrs.Get(bufferization.WorkspaceAttr).(*ir.AffineMap); v.workspace == nil {
+		} else if v.workspace, _ = attrs.Get(kilnattr.Workspace).(*ir.AffineMap); v.workspace == nil {
 			v.args = append(v.args, t)
 		}
 	}
@@ -87,7 +87,7 @@ func (v *convention) resultTypes() []*ir.Type {
 
 // isReadOnly reports whether argument i is a buffer that the function never writes.
 func (v *convention) isReadOnly(i int) bool {
-	return v.args[i].IsVector() || fn.ArgAttrs(v.source, i).Get(bufferization.TensorAttr) != nil
+	return v.args[i].IsVector() || fn.ArgAttrs(v.source, i).Get(kilnattr.Tensor) != nil
 }
 
 // symbols returns what the shapes and the workspace depend on: the dynamic sizes and the indices among the arguments.

@@ -9,6 +9,9 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
+// maxSplatBytes bounds a module's splats other than zero that are stored whole.
+const maxSplatBytes = 1 << 30
+
 // global converts memref.global. The data is shared with the source, not copied.
 func (c *converter) global(op *ir.Op) {
 	t, initial := represent(memref.GlobalType(op)), memref.InitialValue(op)
@@ -30,8 +33,8 @@ func (c *converter) global(op *ir.Op) {
 		data.Value = initial
 	}
 	if data.Value != nil && initial.IsSplat() && initial.Bits(0) != 0 {
-		if c.splatBytes += data.Size; c.splatBytes > ir.MaxSplatBytes {
-			refuse(op, "takes the splats that must be stored whole past the limit of %d bytes; fill a buffer at run time instead", ir.MaxSplatBytes)
+		if c.splatBytes += data.Size; c.splatBytes > maxSplatBytes {
+			refuse(op, "takes the splats that must be stored whole past the limit of %d bytes; fill a buffer at run time instead", maxSplatBytes)
 		}
 	}
 	global := machine.BuildGlobal(op.Context().Detached(op.Loc), data)

@@ -8,8 +8,12 @@ import (
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/dialects/vector"
+	"github.com/kiln/kiln/internal/memlayout"
 	"github.com/kiln/kiln/ir"
 )
+
+// maxVectorProducts bounds the multiplications of one vector.contract, all of which are unrolled.
+const maxVectorProducts = 1 << 20
 
 // survey is what must be known about the whole module before any of it is converted.
 type survey struct {
@@ -90,8 +94,8 @@ func (c *converter) expand(op *ir.Op) bool {
 	switch {
 	case op.IsDead():
 		op.Erase()
-	case op.Def == vector.Contract && vector.NumProducts(op) > ir.MaxVectorProducts:
-		refuse(op, "makes more products than the limit of %d; use a linalg op, which becomes loops", ir.MaxVectorProducts)
+	case op.Def == vector.Contract && vector.NumProducts(op) > maxVectorProducts:
+		refuse(op, "makes more products than the limit of %d; use a linalg op, which becomes loops", maxVectorProducts)
 	case op.Def == vector.Contract && replaceByDot(b, op):
 	case op.Def == fn.CallIndirect:
 		op.ReplaceWith(callEach(b, op, c.candidates(op))...)
@@ -174,7 +178,7 @@ func checkType(op *ir.Op, t *ir.Type) {
 		refuse(op, "works on %s: run 'one-shot-bufferize' before 'convert-to-machine'", t)
 	case t.IsVector() && !t.IsScalable():
 		checkType(op, t.Elem())
-	case t.IsMemRef() && (t.IsUnranked() || memref.IsStrided(t) || memref.IsPlainlyLaidOut(t)):
+	case t.IsMemRef() && (t.IsUnranked() || memref.IsStrided(t) || memlayout.MayBeRowMajor(t)):
 		checkType(op, t.Elem())
 	default:
 		refuse(op, "cannot be lowered to machine code: the type %s is not supported", t)

@@ -3,17 +3,17 @@ package tomachine
 import (
 	"slices"
 
-	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
 
 // runsOnThreads reports whether an scf.forall is handed to the JIT's workers. Any other becomes plain loops.
 func (c *converter) runsOnThreads(op *ir.Op) bool {
-	return !c.Object && op.IntAttr(scf.ThreadsAttr) > 1 && len(op.Results()) == 0
+	return !c.Object && op.IntAttr(kilnattr.Threads) > 1 && len(op.Results()) == 0
 }
 
 // parallelLoop converts scf.forall into a function body(captured, scratch, begin, end), which
@@ -26,9 +26,9 @@ func (c *converter) parallelLoop(op *ir.Op) {
 		counts[d] = c.atom(c.ceilQuotient(zeroBits, c.compute(span), c.compute(c.sizeOf(r.Step))))
 		total = c.multiply(total, counts[d])
 	}
-	first, threads := op.Body().First(), op.IntAttr(scf.ThreadsAttr)
+	first, threads := op.Body().First(), op.IntAttr(kilnattr.Threads)
 	scratch := &descriptor{sizes: []sum{{}}}
-	if slices := first.IntAttr(bufferization.ThreadSlicesAttr); first.Def == memref.View && slices > 0 {
+	if slices := first.IntAttr(kilnattr.ThreadSlices); first.Def == memref.View && slices > 0 {
 		scratch, threads = c.view(first).memref, min(threads, slices)
 	}
 	var captured []*ir.Value

@@ -20,6 +20,7 @@ import (
 	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/bufferize"
 	"github.com/kiln/kiln/lowering/internal/extent"
@@ -51,7 +52,7 @@ func planModule(module *ir.Op, _ ir.Options) error {
 			if op.Block() != nil && op.Def == memref.Alloca {
 				op = moveToHeap(op)
 			}
-			unfreed = unfreed || op.Block() != nil && op.Attr(bufferization.TemporaryAttr) != nil
+			unfreed = unfreed || op.Block() != nil && op.Attr(kilnattr.Temporary) != nil
 		}
 	}
 	if unfreed {
@@ -79,7 +80,7 @@ func fitsStack(t *ir.Type) bool {
 }
 
 func moveToHeap(alloca *ir.Op) *ir.Op {
-	s := ir.State{Def: memref.Alloc, Types: ir.TypesOf(alloca.Results()), Attrs: alloca.Attrs().With(bufferization.TemporaryAttr, ir.UnitAttr{})}
+	s := ir.State{Def: memref.Alloc, Types: ir.TypesOf(alloca.Results()), Attrs: alloca.Attrs().With(kilnattr.Temporary, ir.UnitAttr{})}
 	s.AddGroup(alloca.Group(0)...)
 	s.AddGroup(alloca.Group(1)...)
 	alloc := ir.Before(alloca).Create(s)
@@ -89,14 +90,14 @@ func moveToHeap(alloca *ir.Op) *ir.Op {
 
 func hasWorkspace(function *ir.Op) bool {
 	n := len(function.Body().Args())
-	return n > 0 && fn.ArgAttrs(function, n-1).Get(bufferization.WorkspaceAttr) != nil
+	return n > 0 && fn.ArgAttrs(function, n-1).Get(kilnattr.Workspace) != nil
 }
 
 // addWorkspace appends the workspace to a function's arguments, and has each call allocate one.
 func addWorkspace(f *lifetime.Function, size *ir.AffineMap) *ir.Value {
-	symbols, workspace := bufferization.Symbols(f.Op), f.Body().AddArg(bytesType())
+	symbols, workspace := kilnattr.Symbols(f.Op), f.Body().AddArg(bytesType())
 	fn.SetType(f.Op, ir.FuncType(ir.TypesOf(f.Body().Args()), fn.Type(f.Op).Results()))
-	fn.SetArgAttr(f.Op, workspace.Index(), bufferization.WorkspaceAttr, size)
+	fn.SetArgAttr(f.Op, workspace.Index(), kilnattr.Workspace, size)
 	for _, call := range f.Calls {
 		b := ir.Before(call)
 		bytes := arith.ValueOf(b, extent.Evaluate(b, size, symbols, call.Operands())[0])

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
-	"github.com/kiln/kiln/dialects/bufferization"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/extent"
 	"github.com/kiln/kiln/lowering/internal/lifetime"
@@ -111,7 +111,7 @@ func (p *planner) useSpan(user *ir.Op, birth int) lifetime.Span {
 // arenaAround returns the arena of the thread that runs op.
 func (p *planner) arenaAround(op *ir.Op) *arena {
 	loop := op.Enclosing(scf.Forall)
-	for loop != nil && loop.Attr(scf.ThreadsAttr) == nil {
+	for loop != nil && loop.Attr(kilnattr.Threads) == nil {
 		loop = loop.Enclosing(scf.Forall)
 	}
 	if loop == nil {
@@ -135,7 +135,7 @@ func (p *planner) layOut(a *arena) bool {
 		if !p.layOut(b.threads) {
 			return false
 		}
-		b.size = b.threads.size.Times(extent.Constant(max(b.op.IntAttr(scf.ThreadsAttr), 1)))
+		b.size = b.threads.size.Times(extent.Constant(max(b.op.IntAttr(kilnattr.Threads), 1)))
 	}
 	isStatic := func(b *buffer) bool {
 		_, ok := b.size.AsConstant()
@@ -155,7 +155,7 @@ func (p *planner) place(a *arena, memory *ir.Value) {
 		if planned.threads != nil {
 			stride := arith.ValueOf(b, p.solver.Materialize(b, planned.threads.size))
 			own := memref.BuildView(ir.AtStart(op.Body(), op.Loc), bytesType(), memory, offset, stride)
-			own.Op().SetAttr(bufferization.ThreadSlicesAttr, op.Attr(scf.ThreadsAttr))
+			own.Op().SetAttr(kilnattr.ThreadSlices, op.Attr(kilnattr.Threads))
 			p.place(planned.threads, own)
 			continue
 		}

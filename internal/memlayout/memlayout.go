@@ -1,10 +1,11 @@
-package memref
+// Package memlayout decides how a new memref with a layout is stored, for the interpreter and for generated code alike.
+package memlayout
 
 import "github.com/kiln/kiln/ir"
 
-// AllocatedLayout returns the offset and then the strides of a newly allocated
+// Allocated returns the offset and then the strides of a newly allocated
 // memref whose type t is strided and has a layout, in terms of the allocation's symbols.
-func AllocatedLayout(t *ir.Type) []*ir.AffineExpr {
+func Allocated(t *ir.Type) []*ir.AffineExpr {
 	if layout, ok := t.Layout().(ir.StridedAttr); ok {
 		exprs, symbols := make([]*ir.AffineExpr, 0, 1+t.Rank()), 0
 		for _, n := range append([]int64{layout.Offset}, layout.Strides...) {
@@ -35,13 +36,13 @@ func AllocatedLayout(t *ir.Type) []*ir.AffineExpr {
 	return exprs
 }
 
-// maxProvenElements bounds the work of [IsPlainlyLaidOut].
+// maxProvenElements bounds the work of [MayBeRowMajor].
 const maxProvenElements = 1 << 22
 
-// IsPlainlyLaidOut reports whether a memref whose layout map is not strided may be
+// MayBeRowMajor reports whether a memref whose layout map is not strided may be
 // stored row-major instead. No view takes such a memref, so a program can tell the
 // difference only if the map gives two elements the same place.
-func IsPlainlyLaidOut(t *ir.Type) bool {
+func MayBeRowMajor(t *ir.Type) bool {
 	m := t.Layout().(*ir.AffineMap)
 	if m.IsPermutation() || isTiling(m) {
 		return true
