@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln/dialects"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/frontend"
@@ -54,7 +55,7 @@ func TestBranchesOnEveryPredicate(t *testing.T) {
 		for _, typ := range []*ir.Type{ir.I32, ir.I64, ir.F32, ir.F64} {
 			var text strings.Builder
 			for p := range machine.NumPredicates {
-				if p >= machine.FFalse != typ.IsFloat() {
+				if p >= arith.FFalse != typ.IsFloat() {
 					continue
 				}
 				fmt.Fprintf(&text, `func.func @%[1]v(%%p: i64) {
@@ -116,7 +117,7 @@ func TestSpills(t *testing.T) {
 				for i := range int64(40) {
 					v := machine.BuildLoad(b.Builder, typ, machine.Access{Base: b.pointer, Disp: 3 * i})
 					values = append(values, v)
-					conditions = append(conditions, machine.Compare(b.Builder, machine.SLT, v, values[i/2]))
+					conditions = append(conditions, machine.Compare(b.Builder, arith.SLT, v, values[i/2]))
 				}
 				fn.BuildCall(b.Builder, callee, b.pointer)
 				sum := values[0]

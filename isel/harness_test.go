@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln/dialects"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/builtin"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
@@ -117,7 +118,7 @@ func storedAs(t *ir.Type) *ir.Type {
 func (b body) load(t *ir.Type, operand int) *ir.Value {
 	v := machine.BuildLoad(b.Builder, storedAs(t), machine.Access{Base: b.pointer, Disp: int64(operand * rowSize)})
 	if v.Type() != t {
-		return machine.Compare(b.Builder, machine.SGT, v, machine.Int(b.Builder, v.Type(), 0))
+		return machine.Compare(b.Builder, arith.SGT, v, machine.Int(b.Builder, v.Type(), 0))
 	}
 	return v
 }

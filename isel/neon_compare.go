@@ -3,6 +3,7 @@ package isel
 import (
 	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/asm/arm64"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -10,18 +11,18 @@ import (
 // neonConditions gives the condition code of each predicate that has one: all
 // but false, true, one and ueq. Comparing a NaN sets carry and overflow.
 var neonConditions = [machine.NumPredicates]uint8{
-	machine.EQ: arm64.EQ, machine.NE: arm64.NE,
-	machine.SLT: arm64.LT, machine.SLE: arm64.LE, machine.SGT: arm64.GT, machine.SGE: arm64.GE,
-	machine.ULT: arm64.LO, machine.ULE: arm64.LS, machine.UGT: arm64.HI, machine.UGE: arm64.HS,
-	machine.FOEQ: arm64.EQ, machine.FOGT: arm64.GT, machine.FOGE: arm64.GE, machine.FOLT: arm64.MI, machine.FOLE: arm64.LS,
-	machine.FUNE: arm64.NE, machine.FULE: arm64.LE, machine.FULT: arm64.LT, machine.FUGE: arm64.PL, machine.FUGT: arm64.HI,
-	machine.FORD: arm64.VC, machine.FUNO: arm64.VS,
+	arith.EQ: arm64.EQ, arith.NE: arm64.NE,
+	arith.SLT: arm64.LT, arith.SLE: arm64.LE, arith.SGT: arm64.GT, arith.SGE: arm64.GE,
+	arith.ULT: arm64.LO, arith.ULE: arm64.LS, arith.UGT: arm64.HI, arith.UGE: arm64.HS,
+	arith.FOEQ: arm64.EQ, arith.FOGT: arm64.GT, arith.FOGE: arm64.GE, arith.FOLT: arm64.MI, arith.FOLE: arm64.LS,
+	arith.FUNE: arm64.NE, arith.FULE: arm64.LE, arith.FULT: arm64.LT, arith.FUGE: arm64.PL, arith.FUGT: arm64.HI,
+	arith.FORD: arm64.VC, arith.FUNO: arm64.VS,
 }
 
 // neonLaneComparisons gives the predicates that vectors have an instruction for.
 var neonLaneComparisons = [machine.NumPredicates]*asm.Form{
-	machine.EQ: arm64.CMEQ, machine.SGT: arm64.CMGT, machine.SGE: arm64.CMGE, machine.UGT: arm64.CMHI, machine.UGE: arm64.CMHS,
-	machine.FOEQ: arm64.FCMEQ, machine.FOGT: arm64.FCMGT, machine.FOGE: arm64.FCMGE,
+	arith.EQ: arm64.CMEQ, arith.SGT: arm64.CMGT, arith.SGE: arm64.CMGE, arith.UGT: arm64.CMHI, arith.UGE: arm64.CMHS,
+	arith.FOEQ: arm64.FCMEQ, arith.FOGT: arm64.FCMGT, arith.FOGE: arm64.FCMGE,
 }
 
 // comparisonOf looks through a negation, and returns the comparison in this block
@@ -41,11 +42,11 @@ func (n *neonRules) branchIf(condition *ir.Value) {
 	tested, op, onZero := n.comparisonOf(condition)
 	if op != nil {
 		p := machine.PredicateOf(op)
-		if p > machine.NE || !isZero(op.Operand(1)) {
+		if p > arith.NE || !isZero(op.Operand(1)) {
 			n.emit(asm.Inst{Form: arm64.BranchIf, Cond: n.setFlags(condition)})
 			return
 		}
-		if tested = op.Operand(0); p == machine.EQ {
+		if tested = op.Operand(0); p == arith.EQ {
 			onZero ^= 1
 		}
 	}
@@ -71,25 +72,25 @@ func (n *neonRules) compareWith(k neonKind, r asm.Reg, imm int64) {
 // compareScalars returns a condition code that the flags meet if a comparison holds.
 func (n *neonRules) compareScalars(op *ir.Op) uint8 {
 	p, a, b := machine.PredicateOf(op), op.Operand(0), op.Operand(1)
-	if p < machine.FFalse {
+	if p < arith.FFalse {
 		return n.compareIntegers(p, a, b)
 	}
 	n.emit(asm.Inst{Form: arm64.FCMP, Regs: asm.Regs{n.reg(a), n.reg(b)}, Aux: neonKindOf(a).size()})
 	switch p {
-	case machine.FONE, machine.FUEQ: // less, or else greater
+	case arith.FONE, arith.FUEQ: // less, or else greater
 		n.compareWith(neonW, n.doIf(arm64.CSINC, neonW, arm64.LE, n.doIf(arm64.CSET, neonW, arm64.MI), arm64.ZR), 0)
-	case machine.FFalse, machine.FTrue:
+	case arith.FFalse, arith.FTrue:
 		n.compareWith(neonW, n.constant(neonW, 0), 0)
 	default:
 		return neonConditions[p]
 	}
-	if p == machine.FONE || p == machine.FFalse {
+	if p == arith.FONE || p == arith.FFalse {
 		return arm64.NE
 	}
 	return arm64.EQ
 }
 
-func (n *neonRules) compareIntegers(p machine.Predicate, a, b *ir.Value) uint8 {
+func (n *neonRules) compareIntegers(p arith.Predicate, a, b *ir.Value) uint8 {
 	if machine.IsConstant(a) {
 		p, a, b = p.Swapped(), b, a
 	}
@@ -117,8 +118,8 @@ func (n *neonRules) comparison(op *ir.Op, result neonKind) asm.Reg {
 }
 
 // compareLanes returns the mask of a comparison of vectors, or the mask of its negation.
-func (n *neonRules) compareLanes(p machine.Predicate, a, b *ir.Value) (mask asm.Reg, negated bool) {
-	if p == machine.NE || p >= machine.FUEQ {
+func (n *neonRules) compareLanes(p arith.Predicate, a, b *ir.Value) (mask asm.Reg, negated bool) {
+	if p == arith.NE || p >= arith.FUEQ {
 		p, negated = p.Negated(), true
 	}
 	k, x, y := neonKindOf(a), n.reg(a), n.reg(b)
@@ -126,11 +127,11 @@ func (n *neonRules) compareLanes(p machine.Predicate, a, b *ir.Value) (mask asm.
 		return n.do(arm64.VORR, neon16B, n.do(form, k, x, y), n.do(arm64.FCMGT, k, y, x))
 	}
 	switch {
-	case p == machine.FFalse:
+	case p == arith.FFalse:
 		return n.constant(k, 0), negated
-	case p == machine.FONE:
+	case p == arith.FONE:
 		return orLess(arm64.FCMGT), negated
-	case p == machine.FORD:
+	case p == arith.FORD:
 		return orLess(arm64.FCMGE), negated
 	case neonLaneComparisons[p] == nil:
 		return n.do(neonLaneComparisons[p.Swapped()], k, y, x), negated

@@ -3,6 +3,7 @@ package isel
 import (
 	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/asm/arm64"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -12,7 +13,7 @@ import (
 // is the predicate under which the first operand wins.
 var neonIntegers = [machine.Ctpop + 1]struct {
 	scalar, scalarImm, vector, vectorImm *asm.Form
-	keeps                                machine.Predicate
+	keeps                                arith.Predicate
 }{
 	machine.AddI:   {scalar: arm64.ADD, vector: arm64.VADD},
 	machine.SubI:   {scalar: arm64.SUB, vector: arm64.VSUB},
@@ -23,10 +24,10 @@ var neonIntegers = [machine.Ctpop + 1]struct {
 	machine.DivUI:  {scalar: arm64.UDIV},
 	machine.RemSI:  {scalar: arm64.SDIV},
 	machine.RemUI:  {scalar: arm64.UDIV},
-	machine.MinSI:  {vector: arm64.SMIN, keeps: machine.SLT},
-	machine.MaxSI:  {vector: arm64.SMAX, keeps: machine.SGT},
-	machine.MinUI:  {vector: arm64.UMIN, keeps: machine.ULT},
-	machine.MaxUI:  {vector: arm64.UMAX, keeps: machine.UGT},
+	machine.MinSI:  {vector: arm64.SMIN, keeps: arith.SLT},
+	machine.MaxSI:  {vector: arm64.SMAX, keeps: arith.SGT},
+	machine.MinUI:  {vector: arm64.UMIN, keeps: arith.ULT},
+	machine.MaxUI:  {vector: arm64.UMAX, keeps: arith.UGT},
 	machine.ShLI:   {scalar: arm64.LSL, scalarImm: arm64.LSLImm, vector: arm64.USHL, vectorImm: arm64.SHL},
 	machine.ShRSI:  {scalar: arm64.ASR, scalarImm: arm64.ASRImm, vector: arm64.SSHL, vectorImm: arm64.SSHR},
 	machine.ShRUI:  {scalar: arm64.LSR, scalarImm: arm64.LSRImm, vector: arm64.USHL, vectorImm: arm64.USHR},

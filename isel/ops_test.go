@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -183,7 +184,7 @@ func TestComparisons(t *testing.T) {
 		s := newSuite(target)
 		for _, typ := range numberTypes(target, ir.I32, ir.I64, ir.F32, ir.F64) {
 			for p := range machine.NumPredicates {
-				if p >= machine.FFalse != typ.Elem().IsFloat() {
+				if p >= arith.FFalse != typ.Elem().IsFloat() {
 					continue
 				}
 				s.addComparisons(p, typ)
@@ -193,7 +194,7 @@ func TestComparisons(t *testing.T) {
 	})
 }
 
-func (s *suite) addComparisons(p machine.Predicate, t *ir.Type) {
+func (s *suite) addComparisons(p arith.Predicate, t *ir.Type) {
 	pair := []*ir.Type{t, t}
 	inputs := combinations(pair, [][]uint64{edges(t), edges(t)})
 	s.add(inputs, func(b body) {

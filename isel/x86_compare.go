@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/asm/x86"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -13,25 +14,25 @@ import (
 // comparison sets the flags as an unsigned one does, and sets zero, carry and
 // parity together for a NaN.
 var x86Conditions = [machine.NumPredicates]uint8{
-	machine.EQ: x86.Equal, machine.NE: x86.NotEqual,
-	machine.SLT: x86.Less, machine.SLE: x86.LessEqual, machine.SGT: x86.Greater, machine.SGE: x86.GreaterEqual,
-	machine.ULT: x86.Below, machine.ULE: x86.BelowEqual, machine.UGT: x86.Above, machine.UGE: x86.AboveEqual,
-	machine.FOGT: x86.Above, machine.FOGE: x86.AboveEqual, machine.FONE: x86.NotEqual, machine.FORD: x86.NoParity,
-	machine.FULT: x86.Below, machine.FULE: x86.BelowEqual, machine.FUEQ: x86.Equal, machine.FUNO: x86.Parity,
+	arith.EQ: x86.Equal, arith.NE: x86.NotEqual,
+	arith.SLT: x86.Less, arith.SLE: x86.LessEqual, arith.SGT: x86.Greater, arith.SGE: x86.GreaterEqual,
+	arith.ULT: x86.Below, arith.ULE: x86.BelowEqual, arith.UGT: x86.Above, arith.UGE: x86.AboveEqual,
+	arith.FOGT: x86.Above, arith.FOGE: x86.AboveEqual, arith.FONE: x86.NotEqual, arith.FORD: x86.NoParity,
+	arith.FULT: x86.Below, arith.FULE: x86.BelowEqual, arith.FUEQ: x86.Equal, arith.FUNO: x86.Parity,
 }
 
 // x86FloatPredicates gives the immediates of vcmpps: the ones that are quiet about NaN.
 var x86FloatPredicates = [machine.NumPredicates]int64{
-	machine.FOEQ: 0x00, machine.FOLT: 0x11, machine.FOLE: 0x12, machine.FUNO: 0x03,
-	machine.FUNE: 0x04, machine.FUGE: 0x15, machine.FUGT: 0x16, machine.FORD: 0x07,
-	machine.FUEQ: 0x08, machine.FULT: 0x19, machine.FULE: 0x1A, machine.FFalse: 0x0B,
-	machine.FONE: 0x0C, machine.FOGE: 0x1D, machine.FOGT: 0x1E, machine.FTrue: 0x0F,
+	arith.FOEQ: 0x00, arith.FOLT: 0x11, arith.FOLE: 0x12, arith.FUNO: 0x03,
+	arith.FUNE: 0x04, arith.FUGE: 0x15, arith.FUGT: 0x16, arith.FORD: 0x07,
+	arith.FUEQ: 0x08, arith.FULT: 0x19, arith.FULE: 0x1A, arith.FFalse: 0x0B,
+	arith.FONE: 0x0C, arith.FOGE: 0x1D, arith.FOGT: 0x1E, arith.FTrue: 0x0F,
 }
 
 // x86IntegerPredicates gives the immediates of vpcmpd and vpcmpud.
-var x86IntegerPredicates = [machine.FFalse]int64{
-	machine.EQ: 0, machine.SLT: 1, machine.SLE: 2, machine.NE: 4, machine.SGE: 5, machine.SGT: 6,
-	machine.ULT: 1, machine.ULE: 2, machine.UGE: 5, machine.UGT: 6,
+var x86IntegerPredicates = [arith.FFalse]int64{
+	arith.EQ: 0, arith.SLT: 1, arith.SLE: 2, arith.NE: 4, arith.SGE: 5, arith.SGT: 6,
+	arith.ULT: 1, arith.ULE: 2, arith.UGE: 5, arith.UGT: 6,
 }
 
 func (x x86Rules) branchIf(condition *ir.Value) {
@@ -114,7 +115,7 @@ func (x x86Rules) floatComparison(k x86Kind) *asm.Form {
 }
 
 // compareLanes returns the mask of a comparison of vectors or floats, or the mask of its negation.
-func (x x86Rules) compareLanes(p machine.Predicate, k x86Kind, a, b *ir.Value) (mask asm.Reg, negated bool) {
+func (x x86Rules) compareLanes(p arith.Predicate, k x86Kind, a, b *ir.Value) (mask asm.Reg, negated bool) {
 	if machine.IsConstant(a) {
 		p, a, b = p.Swapped(), b, a
 	}
@@ -125,7 +126,7 @@ func (x x86Rules) compareLanes(p machine.Predicate, k x86Kind, a, b *ir.Value) (
 		form, imm = x.floatComparison(k), x86FloatPredicates[p]
 	case !x.avx512:
 		return x.compareLanesAVX2(p, k, a, b)
-	case p >= machine.ULT:
+	case p >= arith.ULT:
 		form, imm = k.packed(x86.VPCMPUMask), x86IntegerPredicates[p]
 	default:
 		form, imm = k.packed(x86.VPCMPMask), x86IntegerPredicates[p]
@@ -136,18 +137,18 @@ func (x x86Rules) compareLanes(p machine.Predicate, k x86Kind, a, b *ir.Value) (
 }
 
 // compareLanesAVX2 makes do with equal and signed greater.
-func (x x86Rules) compareLanesAVX2(p machine.Predicate, k x86Kind, a, b *ir.Value) (mask asm.Reg, negated bool) {
+func (x x86Rules) compareLanesAVX2(p arith.Predicate, k x86Kind, a, b *ir.Value) (mask asm.Reg, negated bool) {
 	switch p {
-	case machine.NE, machine.SLE, machine.SGE, machine.ULE, machine.UGE:
+	case arith.NE, arith.SLE, arith.SGE, arith.ULE, arith.UGE:
 		p, negated = p.Negated(), true
 	}
-	if p == machine.SLT || p == machine.ULT {
+	if p == arith.SLT || p == arith.ULT {
 		p, a, b = p.Swapped(), b, a
 	}
 	switch p {
-	case machine.EQ:
+	case arith.EQ:
 		return x.binary(k.packed(x86.VPCMPEQ), k, a, b, true), negated
-	case machine.SGT:
+	case arith.SGT:
 		return x.binary(k.packed(x86.VPCMPGT), k, a, b, false), negated
 	}
 	// Flipping the sign bits turns unsigned order into signed order.
@@ -191,16 +192,16 @@ func asExtremum(condition, a, b *ir.Value) (isMax bool, first, second *ir.Value)
 		return false, nil, nil
 	}
 	p, left, right := machine.PredicateOf(comparison), comparison.Operand(0), comparison.Operand(1)
-	if p == machine.FULE || p == machine.FUGE {
+	if p == arith.FULE || p == arith.FUGE {
 		p, a, b = p.Negated(), b, a
 	}
 	if left != a {
 		p, left, right = p.Swapped(), right, left
 	}
-	if left != a || right != b || p != machine.FOGT && p != machine.FOLT {
+	if left != a || right != b || p != arith.FOGT && p != arith.FOLT {
 		return false, nil, nil
 	}
-	return p == machine.FOGT, a, b
+	return p == arith.FOGT, a, b
 }
 
 // maskFor returns a condition, or its negation, as a mask for values of a kind.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/asm/x86"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -127,6 +128,6 @@ func (x x86Rules) extremumOfNumbers(form *asm.Form, k x86Kind, a, b *ir.Value) a
 	if _, ok := constantNumber(b); ok {
 		return x.binary(form, k, a, b, false)
 	}
-	isNaN := x.doImm(x.floatComparison(k), k, x86FloatPredicates[machine.FUNO], x.reg(b), x.reg(b))
+	isNaN := x.doImm(x.floatComparison(k), k, x86FloatPredicates[arith.FUNO], x.reg(b), x.reg(b))
 	return x.blend(k, isNaN, x.reg(a), x.do(form, k, x.reg(a), x.reg(b)))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/asm"
 	"github.com/kiln/kiln/asm/x86"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -16,17 +17,17 @@ var x86Integers = [machine.Ctpop + 1]struct {
 	vector, vectorImm x86.Family
 	mask              *asm.Form
 	// keepsFirst is when a minimum or maximum is its first operand.
-	keepsFirst machine.Predicate
+	keepsFirst arith.Predicate
 }{
 	machine.AddI:   {scalar: x86.ADD, scalarImm: x86.ADDImm, vector: x86.VPADD},
 	machine.SubI:   {scalar: x86.SUB, scalarImm: x86.SUBImm, vector: x86.VPSUB},
 	machine.MulI:   {scalar: x86.IMUL, scalarImm: x86.IMULImm, vector: x86.VPMULL},
 	machine.MulHSI: {scalar: x86.IMULWide},
 	machine.MulHUI: {scalar: x86.MULWide},
-	machine.MinSI:  {vector: x86.VPMINS, keepsFirst: machine.SLT},
-	machine.MaxSI:  {vector: x86.VPMAXS, keepsFirst: machine.SGT},
-	machine.MinUI:  {vector: x86.VPMINU, keepsFirst: machine.ULT},
-	machine.MaxUI:  {vector: x86.VPMAXU, keepsFirst: machine.UGT},
+	machine.MinSI:  {vector: x86.VPMINS, keepsFirst: arith.SLT},
+	machine.MaxSI:  {vector: x86.VPMAXS, keepsFirst: arith.SGT},
+	machine.MinUI:  {vector: x86.VPMINU, keepsFirst: arith.ULT},
+	machine.MaxUI:  {vector: x86.VPMAXU, keepsFirst: arith.UGT},
 	machine.ShLI:   {scalar: x86.SHLX, scalarImm: x86.SHLImm, vector: x86.VPSLLV, vectorImm: x86.VPSLLImm},
 	machine.ShRSI:  {scalar: x86.SARX, scalarImm: x86.SARImm, vector: x86.VPSRAV, vectorImm: x86.VPSRAImm},
 	machine.ShRUI:  {scalar: x86.SHRX, scalarImm: x86.SHRImm, vector: x86.VPSRLV, vectorImm: x86.VPSRLImm},
@@ -90,7 +91,7 @@ func (x x86Rules) moveIf(cond uint8, k x86Kind, a, b asm.Reg) asm.Reg {
 }
 
 // clamp returns a if it has the relation to b, and otherwise b.
-func (x x86Rules) clamp(k x86Kind, keepsFirst machine.Predicate, a, b asm.Reg) asm.Reg {
+func (x x86Rules) clamp(k x86Kind, keepsFirst arith.Predicate, a, b asm.Reg) asm.Reg {
 	x.emit(asm.Inst{Form: x86.CMP, Regs: asm.Regs{a, b}, Aux: k.width()})
 	return x.moveIf(x86Conditions[keepsFirst]^1, k, a, b)
 }
@@ -184,8 +185,8 @@ func (x x86Rules) dot(op *ir.Op, code machine.Opcode, k x86Kind) asm.Reg {
 }
 
 func (x x86Rules) maskFromCount(count *ir.Value, k x86Kind) asm.Reg {
-	n := x.clamp(x86Quad, machine.SGT, x.reg(count), x.integer(x86Quad, 0))
-	n = x.clamp(x86Quad, machine.SLT, n, x.integer(x86Quad, uint64(k.Lanes)))
+	n := x.clamp(x86Quad, arith.SGT, x.reg(count), x.integer(x86Quad, 0))
+	n = x.clamp(x86Quad, arith.SLT, n, x.integer(x86Quad, uint64(k.Lanes)))
 	if x.avx512 {
 		return x.do(x86.KMOVWFromGPR, x86Long, x.do(x86.BZHI, x86Long, x.integer(x86Long, math.MaxUint32), n))
 	}

@@ -1,6 +1,9 @@
 package machine
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/ir"
+)
 
 // The builders fold what they can, so the value that they return may be an
 // operand or a constant.
@@ -23,10 +26,10 @@ func WidenHigh(b *ir.Builder, code Opcode, to *ir.Type, v *ir.Value) *ir.Value {
 }
 
 // Compare creates a cmpi or a cmpf, whichever the predicate belongs to.
-func Compare(b *ir.Builder, p Predicate, x, y *ir.Value) *ir.Value {
+func Compare(b *ir.Builder, p arith.Predicate, x, y *ir.Value) *ir.Value {
 	code := CmpI
-	if p >= FFalse {
-		code, p = CmpF, p-FFalse
+	if p >= arith.FFalse {
+		code, p = CmpF, p-arith.FFalse
 	}
 	return create(b, code, ConditionType(x.Type()), intAttr("predicate", int64(p)), x, y)
 }

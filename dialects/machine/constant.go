@@ -1,6 +1,9 @@
 package machine
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/internal/scalar"
+	"github.com/kiln/kiln/ir"
+)
 
 // A constant's value is an integer, float or dense attribute of its type. That
 // of a mask is an i32 with a bit for each lane, the first lane lowest:
@@ -137,7 +140,5 @@ func IntValue(v *ir.Value) (value int64, ok bool) {
 	if !ok {
 		return 0, false
 	}
-	return signed(bits, ShapeOf(v.Type()).Bits), true
+	return scalar.SignExtend(bits, ShapeOf(v.Type()).Bits), true
 }
-
-func signed(x uint64, bits int) int64 { return int64(x) << (64 - bits) >> (64 - bits) }

@@ -27,7 +27,7 @@
 //	floor ceil trunc roundeven
 //	maximumf minimumf             NaN wins, and -0 < +0
 //	maxnumf minnumf               NaN loses
-//	cmpi cmpf                     a [Predicate]; gives i1, or a mask of the operands' shape
+//	cmpi cmpf                     a [arith.Predicate]; gives i1, or a mask of the operands' shape
 //	select c, a, b                c is i1 (any a and b) or a mask of their shape
 //	sitofp uitofp fptosi fptoui   scalars of any width; vectors keep their lane width
 //	extsi extui extf              i1 -> i32, i64 (scalars); 32 -> 64 bits. A vector result

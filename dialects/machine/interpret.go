@@ -3,6 +3,7 @@ package machine
 import (
 	"math/bits"
 
+	"github.com/kiln/kiln/dialects/internal/scalar"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -117,7 +118,7 @@ func (m Memory) read(data []byte) (lane uint64) {
 	}
 	switch m {
 	case S8, S16:
-		return uint64(signed(lane, 8*len(data))) & laneMask(32)
+		return uint64(scalar.SignExtend(lane, 8*len(data))) & laneMask(32)
 	case F16:
 		return ir.FloatToBits(ir.F32, ir.FloatFromBits(ir.F16, lane))
 	case BF16:

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln/dialects"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/frontend"
 	"github.com/kiln/kiln/ir"
@@ -72,7 +73,7 @@ func TestBuildersFold(t *testing.T) {
 
 	require.Same(t, n, machine.Build(b, machine.AddI, integer(0), n))
 	require.NotSame(t, n, machine.Build(b, machine.SubI, integer(0), n))
-	require.Same(t, n, machine.Build(b, machine.Select, machine.Compare(b, machine.SLT, integer(-1), integer(0)), n, integer(2)))
+	require.Same(t, n, machine.Build(b, machine.Select, machine.Compare(b, arith.SLT, integer(-1), integer(0)), n, integer(2)))
 	require.Same(t, n, machine.Convert(b, machine.Bitcast, ir.I64, machine.Convert(b, machine.Bitcast, ir.F64, n)))
 	require.Same(t, x, machine.BuildExtract(b, machine.Convert(b, machine.Broadcast, vector, x), 2))
 	require.EqualValues(t, 0, valueOf(machine.Build(b, machine.MulI, n, integer(0))))
@@ -121,10 +122,10 @@ func TestPredicates(t *testing.T) {
 	b := ir.NewContext(dialects.Registry()).Detached(ir.Loc{})
 	for p := range machine.NumPredicates {
 		values := []*ir.Value{machine.Int(b, ir.I32, -1), machine.Int(b, ir.I32, 1)}
-		if p >= machine.FFalse {
+		if p >= arith.FFalse {
 			values = []*ir.Value{machine.Float(b, ir.F32, -1), machine.Float(b, ir.F32, 1), machine.Float(b, ir.F32, math.NaN())}
 		}
-		holds := func(p machine.Predicate, x, y *ir.Value) bool {
+		holds := func(p arith.Predicate, x, y *ir.Value) bool {
 			return machine.LaneBits(machine.Compare(b, p, x, y), 0) != 0
 		}
 		for _, x := range values {

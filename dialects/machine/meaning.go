@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/kiln/kiln/dialects/internal/scalar"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -46,7 +47,7 @@ func (e *evaluation) lane(i int) uint64 {
 	case code <= RoundEven:
 		return fromFloat(e.float(e.number(a), e.number(b), e.number(c)), e.to.Bits)
 	case code <= CmpF:
-		return allOnesIf(e.holds(a, b))
+		return -PredicateOf(e.op).Kernel(e.op.Operand(0).Type().Elem())(a, b, 0)
 	case code == Select && e.in[0][min(i, e.from.Lanes-1)] != 0:
 		return b
 	case code == Select:
@@ -68,7 +69,7 @@ func allOnesIf(condition bool) uint64 {
 
 func (e *evaluation) integer(a, b uint64) uint64 {
 	width := e.to.Bits
-	x, y, amount := signed(a, width), signed(b, width), b%uint64(width)
+	x, y, amount := scalar.SignExtend(a, width), scalar.SignExtend(b, width), b%uint64(width)
 	switch e.code {
 	case AddI:
 		return a + b
@@ -115,7 +116,7 @@ func (e *evaluation) integer(a, b uint64) uint64 {
 }
 
 func (e *evaluation) divide(a, b uint64) uint64 {
-	x, y := signed(a, e.to.Bits), signed(b, e.to.Bits)
+	x, y := scalar.SignExtend(a, e.to.Bits), scalar.SignExtend(b, e.to.Bits)
 	switch {
 	case b == 0:
 	case e.code == DivUI:
@@ -161,7 +162,7 @@ func (e *evaluation) float(x, y, z float64) float64 {
 		return x / y
 	case FMA:
 		if e.to.Bits == 32 {
-			return addRoundingToOdd(float64(x*y), z)
+			return scalar.SumToOdd(float64(x*y), z)
 		}
 		return math.FMA(x, y, z)
 	case Sqrt:
@@ -186,59 +187,6 @@ func (e *evaluation) float(x, y, z float64) float64 {
 	return min(x, y)
 }
 
-// addRoundingToOdd returns x + y, or if that is inexact the neighbour whose last
-// bit is set. A later rounding to fewer bits then gives what one rounding would.
-func addRoundingToOdd(x, y float64) float64 {
-	sum := x + y
-	fromY := sum - x
-	lost := (x - (sum - fromY)) + (y - fromY)
-	if lost == 0 || math.IsNaN(lost) || math.Float64bits(sum)&1 == 1 {
-		return sum
-	}
-	return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
-}
-
-// The ways in which two numbers can be related.
-const (
-	less = 1 << iota
-	equal
-	greater
-	unordered
-)
-
-// relations lists those for which each predicate holds.
-var relations = [NumPredicates]uint8{
-	EQ: equal, NE: less | greater,
-	SLT: less, SLE: less | equal, SGT: greater, SGE: greater | equal,
-	ULT: less, ULE: less | equal, UGT: greater, UGE: greater | equal,
-	FOEQ: equal, FONE: less | greater, FOLT: less, FOLE: less | equal, FOGT: greater, FOGE: greater | equal,
-	FUEQ: unordered | equal, FUNE: unordered | less | greater,
-	FULT: unordered | less, FULE: unordered | less | equal, FUGT: unordered | greater, FUGE: unordered | greater | equal,
-	FORD: less | equal | greater, FUNO: unordered, FTrue: less | equal | greater | unordered,
-}
-
-func relation[T int64 | uint64 | float64](x, y T) uint8 {
-	switch {
-	case x < y:
-		return less
-	case x > y:
-		return greater
-	case x == y:
-		return equal
-	}
-	return unordered
-}
-
-func (e *evaluation) holds(a, b uint64) bool {
-	p, found := PredicateOf(e.op), relation(a, b)
-	if p >= FFalse {
-		found = relation(e.number(a), e.number(b))
-	} else if p < ULT {
-		found = relation(signed(a, e.from.Bits), signed(b, e.from.Bits))
-	}
-	return relations[p]&found != 0
-}
-
 // sourceLane returns the lane that a conversion turns into lane i.
 func (e *evaluation) sourceLane(i int) uint64 {
 	if IsHigh(e.op) {
@@ -250,7 +198,7 @@ func (e *evaluation) sourceLane(i int) uint64 {
 func (e *evaluation) convert(a uint64) uint64 {
 	switch e.code {
 	case SIToFP:
-		return fromInteger(signed(a, e.from.Bits), e.to.Bits)
+		return fromInteger(scalar.SignExtend(a, e.from.Bits), e.to.Bits)
 	case UIToFP:
 		return fromInteger(a, e.to.Bits)
 	case FPToSI:
@@ -258,7 +206,7 @@ func (e *evaluation) convert(a uint64) uint64 {
 	case FPToUI:
 		return uint64(e.number(a))
 	case ExtSI:
-		return uint64(signed(a, e.from.Bits))
+		return uint64(scalar.SignExtend(a, e.from.Bits))
 	case ExtF, TruncF:
 		return fromFloat(e.number(a), e.to.Bits)
 	case ToHalf:
@@ -306,11 +254,11 @@ func dot(code Opcode, a, b uint64) (sum uint64) {
 		width = 16
 	}
 	for shift := 0; shift < 32; shift += width {
-		x := signed(a>>shift, width)
+		x := scalar.SignExtend(a>>shift, width)
 		if code == DotU8I8 {
 			x &= 0xFF
 		}
-		sum += uint64(x * signed(b>>shift, width))
+		sum += uint64(x * scalar.SignExtend(b>>shift, width))
 	}
 	return sum
 }

@@ -1,5 +1,7 @@
 package machine
 
+import "github.com/kiln/kiln/dialects/arith"
+
 // Opcode identifies a machine op by a small number, so that selectors and
 // other passes can index tables by it.
 type Opcode uint8
@@ -90,70 +92,8 @@ const (
 	NumOpcodes
 )
 
-// Predicate is the relation that a comparison tests.
-type Predicate uint8
-
-// The predicates of cmpi, numbered as those of arith.cmpi are.
-const (
-	EQ Predicate = iota
-	NE
-	SLT
-	SLE
-	SGT
-	SGE
-	ULT
-	ULE
-	UGT
-	UGE
-)
-
-// The predicates of cmpf: FFalse plus the number of arith.cmpf's. An ordered
-// one (FO...) is false if an operand is NaN, and an unordered one (FU...) true.
-const (
-	FFalse Predicate = iota + UGE + 1
-	FOEQ
-	FOGT
-	FOGE
-	FOLT
-	FOLE
-	FONE
-	FORD
-	FUEQ
-	FUGT
-	FUGE
-	FULT
-	FULE
-	FUNE
-	FUNO
-	FTrue
-
-	// NumPredicates is the length of a table indexed by predicate.
-	NumPredicates
-)
-
-var predicates = [NumPredicates]struct {
-	name             string
-	negated, swapped Predicate
-}{
-	EQ: {"eq", NE, EQ}, NE: {"ne", EQ, NE},
-	SLT: {"slt", SGE, SGT}, SLE: {"sle", SGT, SGE}, SGT: {"sgt", SLE, SLT}, SGE: {"sge", SLT, SLE},
-	ULT: {"ult", UGE, UGT}, ULE: {"ule", UGT, UGE}, UGT: {"ugt", ULE, ULT}, UGE: {"uge", ULT, ULE},
-
-	FFalse: {"false", FTrue, FFalse}, FTrue: {"true", FFalse, FTrue},
-	FORD: {"ord", FUNO, FORD}, FUNO: {"uno", FORD, FUNO},
-	FOEQ: {"oeq", FUNE, FOEQ}, FONE: {"one", FUEQ, FONE}, FUEQ: {"ueq", FONE, FUEQ}, FUNE: {"une", FOEQ, FUNE},
-	FOGT: {"ogt", FULE, FOLT}, FOGE: {"oge", FULT, FOLE}, FOLT: {"olt", FUGE, FOGT}, FOLE: {"ole", FUGT, FOGE},
-	FUGT: {"ugt", FOLE, FULT}, FUGE: {"uge", FOLT, FULE}, FULT: {"ult", FOGE, FUGT}, FULE: {"ule", FOGT, FUGE},
-}
-
-// String returns the predicate as it is written in IR.
-func (p Predicate) String() string { return predicates[p].name }
-
-// Negated returns the predicate that holds exactly when p does not.
-func (p Predicate) Negated() Predicate { return predicates[p].negated }
-
-// Swapped returns the predicate that holds for (b, a) when p holds for (a, b).
-func (p Predicate) Swapped() Predicate { return predicates[p].swapped }
+// NumPredicates is the length of a table indexed by predicate.
+const NumPredicates = arith.FTrue + 1
 
 // Memory is the type that the elements of a load or store have in memory.
 type Memory uint8

@@ -3,6 +3,7 @@ package machine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -122,7 +123,7 @@ func defineArithmetic() {
 }
 
 func defineComparisons() {
-	comparison := func(is ir.Constraint, first, last Predicate) ir.OpDef {
+	comparison := func(is ir.Constraint, first, last arith.Predicate) ir.OpDef {
 		var names []string
 		for p := first; p <= last; p++ {
 			names = append(names, p.String())
@@ -135,8 +136,8 @@ func defineComparisons() {
 			Format:   "$predicate `,` $a `,` $b attr-dict `:` type($a)",
 		}
 	}
-	define(CmpI, "cmpi", "Compares integers.", comparison(anyInteger, EQ, UGE))
-	define(CmpF, "cmpf", "Compares floats.", comparison(anyFloat, FFalse, FTrue))
+	define(CmpI, "cmpi", "Compares integers.", comparison(anyInteger, arith.EQ, arith.UGE))
+	define(CmpF, "cmpf", "Compares floats.", comparison(anyFloat, arith.FFalse, arith.FTrue))
 	define(Select, "select", "Gives a where the condition holds, and b elsewhere.", ir.OpDef{
 		Operands: []ir.Port{{Name: "condition", Is: anyCondition}, {Name: "a", Is: anyValue}, {Name: "b", Type: ir.SameAs("a")}},
 		Results:  []ir.Port{{Name: "result", Type: ir.SameAs("a")}},
@@ -152,10 +153,10 @@ func defineComparisons() {
 }
 
 // PredicateOf returns the predicate of a cmpi or cmpf.
-func PredicateOf(op *ir.Op) Predicate {
-	p := Predicate(op.IntAttr("predicate"))
+func PredicateOf(op *ir.Op) arith.Predicate {
+	p := arith.Predicate(op.IntAttr("predicate"))
 	if op.Def == defs[CmpF] {
-		p += FFalse
+		p += arith.FFalse
 	}
 	return p
 }

@@ -46,19 +46,8 @@ func fma(op *ir.Op) interp.Kernel {
 		if t == ir.F64 {
 			return math.Float64bits(math.FMA(x, y, z))
 		}
-		return ir.FloatToBits(t, sumToOdd(x*y, z)) // f64 holds the product exactly
+		return ir.FloatToBits(t, scalar.SumToOdd(x*y, z)) // f64 holds the product exactly
 	}
-}
-
-// sumToOdd returns a + b, made odd if it is inexact, so that rounding it again equals rounding once.
-func sumToOdd(a, b float64) float64 {
-	sum := a + b
-	fromB := sum - a
-	lost := (a - (sum - fromB)) + (b - fromB)
-	if math.Abs(lost) > 0 && math.Float64bits(sum)&1 == 0 {
-		return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
-	}
-	return sum
 }
 
 // intPower gives a negative power as 1 / base^-power, rounded toward zero, and as 0 for a base of 0.

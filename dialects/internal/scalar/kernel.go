@@ -99,3 +99,14 @@ func FractionBits(t *ir.Type) int {
 
 // LeastNormal returns the least positive number of the float type t that is not denormal.
 func LeastNormal(t *ir.Type) float64 { return ir.FloatFromBits(t, 1<<FractionBits(t)) }
+
+// SumToOdd returns a + b, made odd if it is inexact, so that rounding it again equals rounding once.
+func SumToOdd(a, b float64) float64 {
+	sum := a + b
+	fromB := sum - a
+	lost := (a - (sum - fromB)) + (b - fromB)
+	if math.Abs(lost) > 0 && math.Float64bits(sum)&1 == 0 {
+		return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
+	}
+	return sum
+}

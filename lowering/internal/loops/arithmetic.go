@@ -57,13 +57,13 @@ func (machineArithmetic) subtract(b *ir.Builder, x, y *ir.Value) *ir.Value {
 
 func (machineArithmetic) less(b *ir.Builder, x, y *ir.Value, unsigned bool) *ir.Value {
 	if unsigned {
-		return machine.Compare(b, machine.ULT, x, y)
+		return machine.Compare(b, arith.ULT, x, y)
 	}
-	return machine.Compare(b, machine.SLT, x, y)
+	return machine.Compare(b, arith.SLT, x, y)
 }
 
 func (machineArithmetic) equals(b *ir.Builder, x *ir.Value, constant int64) *ir.Value {
-	return machine.Compare(b, machine.EQ, x, machine.Int(b, x.Type(), constant))
+	return machine.Compare(b, arith.EQ, x, machine.Int(b, x.Type(), constant))
 }
 
 // What optimize-loops knows of an scf.for, and its bounds no longer show.

@@ -1,6 +1,7 @@
 package loops
 
 import (
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
@@ -58,5 +59,5 @@ func loadIfEntered(b *ir.Builder, l scf.ForOp, t *ir.Type, address *ir.Value) *i
 		return load(b)[0]
 	}
 	zero := func(b *ir.Builder) []*ir.Value { return []*ir.Value{machine.Splat(b, t, 0)} }
-	return scf.BuildIf(b, machine.Compare(b, machine.SLT, l.Lower(), l.Upper()), load, zero).Result(0)
+	return scf.BuildIf(b, machine.Compare(b, arith.SLT, l.Lower(), l.Upper()), load, zero).Result(0)
 }

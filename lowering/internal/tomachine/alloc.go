@@ -3,6 +3,7 @@ package tomachine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/memref"
@@ -58,7 +59,7 @@ func (c *converter) denseBytes(elem *ir.Type, sizes []sum) sum {
 		if estimate != nil {
 			total = c.op(machine.MulF, estimate, total)
 		}
-		c.failIf(c.compare(machine.FOGE, total, c.float(ir.F64, maxBufferBytes)), outOfMemory, "cannot allocate a buffer: its size is negative or too large")
+		c.failIf(c.compare(arith.FOGE, total, c.float(ir.F64, maxBufferBytes)), outOfMemory, "cannot allocate a buffer: its size is negative or too large")
 	}
 	return bytes
 }
@@ -72,7 +73,7 @@ func (c *converter) malloc(bytes sum) *ir.Value {
 }
 
 func (c *converter) nonNull(block *ir.Value) *ir.Value {
-	c.failIf(c.compareWith(machine.EQ, block, 0), outOfMemory, "out of memory")
+	c.failIf(c.compareWith(arith.EQ, block, 0), outOfMemory, "out of memory")
 	return block
 }
 
@@ -172,7 +173,7 @@ func (c *converter) freeChain(b *ir.Builder, kept *ir.Value) {
 	free, head := c.declare("free", ir.FuncType([]*ir.Type{ir.I64}, nil)), machine.Access{Base: c.chain}
 	scf.BuildWhile(b, nil, func(b *ir.Builder, _ []*ir.Value) (*ir.Value, []*ir.Value) {
 		block := machine.BuildLoad(b, ir.I64, head)
-		return machine.Compare(b, machine.NE, block, kept), []*ir.Value{block}
+		return machine.Compare(b, arith.NE, block, kept), []*ir.Value{block}
 	}, func(b *ir.Builder, block []*ir.Value) []*ir.Value {
 		machine.BuildStore(b, machine.BuildLoad(b, ir.I64, machine.Access{Base: block[0]}), head)
 		fn.BuildCall(b, free, block...)

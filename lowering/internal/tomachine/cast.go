@@ -1,6 +1,7 @@
 package tomachine
 
 import (
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -107,7 +108,7 @@ func (c *converter) stickyInF64(sign upperBits, v *value) *value {
 		}
 		carried := c.withConstant(machine.AddI, c.withConstant(machine.AndI, x, low), low)
 		sticky := c.withConstant(machine.AndI, c.op(machine.OrI, x, carried), ^low)
-		return c.op(machine.Select, c.compareWith(machine.UGT, magnitude, 1<<digits), sticky, x)
+		return c.op(machine.Select, c.compareWith(arith.UGT, magnitude, 1<<digits), sticky, x)
 	})
 }
 

@@ -46,7 +46,7 @@ func (c *converter) conditions(v *value, elem *ir.Type) []*ir.Value {
 	if v.n > 0 && heldBits(elem) == 64 {
 		v = c.widen(machine.ExtSI, v, ir.I64)
 	}
-	return c.each(v, ir.I1, anyBits, func(x *ir.Value) *ir.Value { return c.compareWith(machine.NE, x, 0) }).regs
+	return c.each(v, ir.I1, anyBits, func(x *ir.Value) *ir.Value { return c.compareWith(arith.NE, x, 0) }).regs
 }
 
 // condition returns a scalar i1 as a condition.
@@ -92,15 +92,15 @@ func (c *converter) logic(code machine.Opcode, x, y *value) *value {
 
 // comparison converts arith.cmpi and arith.cmpf.
 func (c *converter) comparison(op *ir.Op) *value {
-	return c.compareValues(machine.Predicate(arith.PredicateOf(op)), c.of(op.Operand(0)), c.of(op.Operand(1)))
+	return c.compareValues(arith.PredicateOf(op), c.of(op.Operand(0)), c.of(op.Operand(1)))
 }
 
-func (c *converter) compareValues(p machine.Predicate, x, y *value) *value {
+func (c *converter) compareValues(p arith.Predicate, x, y *value) *value {
 	x, y = c.numbers(x), c.numbers(y)
-	if p < machine.FFalse {
+	if p < arith.FFalse {
 		// Zeros above serve all but the signed orders, and copies of the sign serve all.
 		want := zeroBits
-		if p >= machine.SLT && p <= machine.SGE || x.upper&y.upper == signBits {
+		if p >= arith.SLT && p <= arith.SGE || x.upper&y.upper == signBits {
 			want = signBits
 		}
 		x, y = c.extended(want, x), c.extended(want, y)

@@ -3,6 +3,7 @@ package tomachine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/cf"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
@@ -127,7 +128,7 @@ func (c *converter) switchBranch(op *ir.Op) {
 			cf.BuildBr(c.b, c.targets.Get(op.Successors()[0]), c.flattenAll(cf.Passed(op, 0))...)
 			return
 		}
-		matches := c.compareValues(machine.EQ, flag, c.filled(flag.elem, 0, uint64(cases[0]))).regs[0]
+		matches := c.compareValues(arith.EQ, flag, c.filled(flag.elem, 0, uint64(cases[0]))).regs[0]
 		next := c.b.Block().Region().AddBlock()
 		cf.BuildCondBr(c.b, matches, c.targets.Get(op.Successors()[successor]), c.flattenAll(cf.Passed(op, successor)), next, nil)
 		c.within(next, func() { test(cases[1:], successor+1) })
@@ -164,7 +165,7 @@ func (c *converter) failIf(condition *ir.Value, kind, message string) {
 }
 
 // passOn ends the function with a callee's status, unless that is zero.
-func (c *converter) passOn(status *ir.Value) { c.exitIf(c.compareWith(machine.NE, status, 0), status) }
+func (c *converter) passOn(status *ir.Value) { c.exitIf(c.compareWith(arith.NE, status, 0), status) }
 
 func (c *converter) exitIf(condition, status *ir.Value) { c.b.Op(machine.ExitIf, condition, status) }
 

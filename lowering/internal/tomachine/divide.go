@@ -3,6 +3,7 @@ package tomachine
 import (
 	"math/bits"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -37,7 +38,7 @@ func (c *converter) quotient(sign upperBits, x, y *ir.Value) *ir.Value {
 		return c.op(machine.DivSI, x, y)
 	}
 	// The processor traps on the least integer divided by -1, where negating wraps around.
-	negates := c.compareWith(machine.EQ, y, -1)
+	negates := c.compareWith(arith.EQ, y, -1)
 	divided := c.op(machine.DivSI, x, c.op(machine.Select, negates, c.splat(y.Type(), 1), y))
 	return c.op(machine.Select, negates, c.op(machine.SubI, c.splat(x.Type(), 0), x), divided)
 }
@@ -85,16 +86,16 @@ func (c *converter) floorQuotient(sign upperBits, x, y *ir.Value) *ir.Value {
 	if n, _ := machine.IntValue(y); isPowerOfTwo(n) {
 		return c.withConstant(machine.ShRSI, x, log2(n))
 	}
-	return c.roundQuotient(sign, x, y, machine.SLT, -1)
+	return c.roundQuotient(sign, x, y, arith.SLT, -1)
 }
 
 func (c *converter) ceilQuotient(sign upperBits, x, y *ir.Value) *ir.Value {
-	return c.roundQuotient(sign, x, y, machine.SGE, 1)
+	return c.roundQuotient(sign, x, y, arith.SGE, 1)
 }
 
 // roundQuotient adds step to a quotient that is not exact, if the sign of the exact one compares with zero as given.
-func (c *converter) roundQuotient(sign upperBits, x, y *ir.Value, when machine.Predicate, step int64) *ir.Value {
-	q, adjusts := c.quotient(sign, x, y), c.compareWith(machine.NE, c.remainder(sign, x, y), 0)
+func (c *converter) roundQuotient(sign upperBits, x, y *ir.Value, when arith.Predicate, step int64) *ir.Value {
+	q, adjusts := c.quotient(sign, x, y), c.compareWith(arith.NE, c.remainder(sign, x, y), 0)
 	if sign == signBits {
 		adjusts = c.op(machine.AndI, adjusts, c.compareWith(when, c.op(machine.XOrI, x, y), 0))
 	}

@@ -3,6 +3,7 @@ package tomachine
 import (
 	"math"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
@@ -107,11 +108,11 @@ func (e *emitter) withConstant(code machine.Opcode, x *ir.Value, n int64) *ir.Va
 	return e.op(code, x, e.splat(x.Type(), uint64(n)))
 }
 
-func (e *emitter) compare(p machine.Predicate, x, y *ir.Value) *ir.Value {
+func (e *emitter) compare(p arith.Predicate, x, y *ir.Value) *ir.Value {
 	return e.share(machine.CmpI, nil, [2]uint64{uint64(p)}, []*ir.Value{x, y}, func() *ir.Value { return machine.Compare(e.b, p, x, y) })
 }
 
-func (e *emitter) compareWith(p machine.Predicate, x *ir.Value, n int64) *ir.Value {
+func (e *emitter) compareWith(p arith.Predicate, x *ir.Value, n int64) *ir.Value {
 	return e.compare(p, x, e.splat(x.Type(), uint64(n)))
 }
 

@@ -65,7 +65,7 @@ func (c *converter) roundToBFloat(x *ir.Value) *ir.Value {
 	bits := c.asIntegers(x)
 	odd := c.withConstant(machine.AndI, c.withConstant(machine.ShRUI, bits, 16), 1)
 	nearest := c.op(machine.AddI, c.withConstant(machine.AddI, bits, lowHalf/2), odd)
-	bits = c.op(machine.Select, c.compare(machine.FUNO, x, x), c.withConstant(machine.OrI, bits, quiet), nearest)
+	bits = c.op(machine.Select, c.compare(arith.FUNO, x, x), c.withConstant(machine.OrI, bits, quiet), nearest)
 	return c.typed(machine.Bitcast, x.Type(), c.withConstant(machine.AndI, bits, ^lowHalf))
 }
 
@@ -108,8 +108,8 @@ func (c *converter) resizeFloat(v *value, to *ir.Type) *value {
 func (c *converter) narrowToOdd(v *value) *value {
 	nearest := c.resizeFloat(v, ir.F32)
 	back := c.resizeFloat(nearest, ir.F64)
-	beyond := c.compareValues(machine.FOGT, c.floatOp(machine.AbsF, back), c.floatOp(machine.AbsF, v))
+	beyond := c.compareValues(arith.FOGT, c.floatOp(machine.AbsF, back), c.floatOp(machine.AbsF, v))
 	cut := c.wrapping(machine.SubI, c.reinterpret(nearest, ir.I32), c.resizeInt(zeroBits, beyond, ir.I32))
-	inexact := c.resizeInt(zeroBits, c.compareValues(machine.FONE, back, v), ir.I32)
+	inexact := c.resizeInt(zeroBits, c.compareValues(arith.FONE, back, v), ir.I32)
 	return c.reinterpret(c.wrapping(machine.OrI, cut, inexact), ir.F32)
 }

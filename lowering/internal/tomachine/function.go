@@ -3,6 +3,7 @@ package tomachine
 import (
 	"strings"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
@@ -161,7 +162,7 @@ func (c *converter) limitRecursion(source *ir.Op) {
 	} else if c.Object {
 		limit = MaxObjectCallDepth
 	}
-	c.failIf(c.compareWith(machine.SGE, c.compute(c.callDepth), limit), tooDeep, "@"+source.SymbolName()+" exceeds the recursion limit")
+	c.failIf(c.compareWith(arith.SGE, c.compute(c.callDepth), limit), tooDeep, "@"+source.SymbolName()+" exceeds the recursion limit")
 	if !c.Object {
 		c.service(pollService, nil)
 	}

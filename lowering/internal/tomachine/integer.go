@@ -1,6 +1,7 @@
 package tomachine
 
 import (
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -103,7 +104,7 @@ func (c *converter) shiftOut(code machine.Opcode, x, amount *ir.Value) *ir.Value
 	if code == machine.ShRSI {
 		return c.op(code, x, c.withConstant(machine.MinUI, amount, width-1))
 	}
-	return c.op(machine.Select, c.compareWith(machine.ULT, amount, width), c.op(code, x, amount), c.splat(x.Type(), 0))
+	return c.op(machine.Select, c.compareWith(arith.ULT, amount, width), c.op(code, x, amount), c.splat(x.Type(), 0))
 }
 
 func (c *converter) absI(in ...*value) *value {

@@ -3,6 +3,7 @@ package tomachine
 import (
 	"math/bits"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 )
@@ -41,7 +42,7 @@ func (c *converter) maskedPart(elem *ir.Type, n int, address sum, i int, memory 
 func (c *converter) laneAccess(elem *ir.Type, address sum, i int, memory machine.Memory, mask *value) machine.Access {
 	var on *ir.Value
 	if mask.count != nil {
-		on = c.compareWith(machine.SGT, mask.count, int64(i))
+		on = c.compareWith(arith.SGT, mask.count, int64(i))
 	} else {
 		on = c.conditions(c.slice(mask, i, 0), elem)[0]
 	}

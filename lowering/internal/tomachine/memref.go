@@ -3,7 +3,7 @@ package tomachine
 import (
 	"slices"
 
-	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 )
@@ -193,7 +193,7 @@ func (c *converter) collapseShape(op *ir.Op) *value {
 		size, stride := d.sizes[group[0]], d.strides[group[0]]
 		for _, j := range group[1:] {
 			size = c.multiply(size, d.sizes[j])
-			stride = c.choose(c.compareWith(machine.EQ, c.compute(d.sizes[j]), 1), stride, d.strides[j])
+			stride = c.choose(c.compareWith(arith.EQ, c.compute(d.sizes[j]), 1), stride, d.strides[j])
 		}
 		sizes, strides = append(sizes, size), append(strides, stride)
 	}
@@ -221,7 +221,7 @@ func (c *converter) readList(elem *ir.Type, address, step, count sum) []sum {
 	c.write(c.filled(elem, 0, 1), one)
 	list := make([]sum, c.maxRank)
 	for i := range list {
-		from := c.choose(c.compareWith(machine.SGT, c.compute(count), int64(i)), c.addScaled(address, step, int64(i)), one)
+		from := c.choose(c.compareWith(arith.SGT, c.compute(count), int64(i)), c.addScaled(address, step, int64(i)), one)
 		list[i] = c.sumOf(c.read(elem, 0, from, signBits))
 	}
 	return list
@@ -235,7 +235,7 @@ func (c *converter) dim(op *ir.Op) *value {
 		if which.is(int64(i)) {
 			return c.index(candidate)
 		} else if !which.isFixed() {
-			size = c.choose(c.compareWith(machine.EQ, c.compute(which), int64(i)), candidate, size)
+			size = c.choose(c.compareWith(arith.EQ, c.compute(which), int64(i)), candidate, size)
 		}
 	}
 	return c.index(size)

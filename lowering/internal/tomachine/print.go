@@ -1,6 +1,7 @@
 package tomachine
 
 import (
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/vector"
 	"github.com/kiln/kiln/ir"
@@ -40,7 +41,7 @@ func (c *converter) printRows(elem *ir.Type, shape []int64, address sum) {
 	}
 	c.service(marks["open"], nil)
 	c.loop(c.int64(0), c.int64(shape[0]), 1, func(i *ir.Value) {
-		c.when(c.compareWith(machine.NE, i, 0), func() { c.service(marks["comma"], nil) })
+		c.when(c.compareWith(arith.NE, i, 0), func() { c.service(marks["comma"], nil) })
 		c.printRows(elem, shape[1:], c.addScaled(address, c.atom(i), stride))
 	})
 	c.service(marks["close"], nil)

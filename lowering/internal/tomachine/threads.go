@@ -3,6 +3,7 @@ package tomachine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/dialects/memref"
@@ -87,7 +88,7 @@ func (c *converter) capture(address *ir.Value) (captured []*ir.Value) {
 			case code == machine.Constant || code == machine.Address:
 				copies.Set(v, c.b.Clone(v.Op(), nil).Result(0))
 			case numbersFor(v.Type()) != v.Type():
-				copies.Set(v, c.compareWith(machine.NE, next(numbersFor(v.Type())), 0))
+				copies.Set(v, c.compareWith(arith.NE, next(numbersFor(v.Type())), 0))
 				captured = append(captured, v)
 			default:
 				copies.Set(v, next(v.Type()))
