@@ -30,8 +30,8 @@ func (f *fences) buffer(size int) []byte {
 		place = place[len(place)-size:]
 	}
 	buffer := place[:size]
-	for i := range buffer {
-		buffer[i] = 0xFF
+	for filled := copy(buffer, "\xff"); filled < size; {
+		filled += copy(buffer[filled:], buffer[:filled])
 	}
 	return buffer
 }

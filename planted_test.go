@@ -3,6 +3,7 @@
 package kiln_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -24,6 +25,7 @@ var plantedFaults = []struct{ name, file, right, wrong string }{
 	{"tiling/index within the tile", "lowering/internal/nest/slice.go", "p.loop == sp.loop", "false"},
 	{"tiling/window without its stride", "lowering/internal/nest/slice.go", "factors[sp.loop]", "1"},
 	{"tiling/tail without its mask", "lowering/internal/vectorize/memory.go", "t.mask != nil", "false"},
+	{"tiling/partial sums start at +0", "dialects/arith/combiner.go", "math.Copysign(0, -1)", "0"},
 	{"bufferization/later read ignored", "lowering/internal/bufferize/conflict.go", "!a.time.Excludes(write.Op(), reader)", "false"},
 	{"bufferization/other operand ignored", "lowering/internal/bufferize/conflict.go", "a.clashesWithin(write, target, r.use)", "false"},
 	{"bufferization/scratch buffers overlap", "lowering/internal/workspace/pack.go", "h.take(size)", "0"},
@@ -48,8 +50,12 @@ func planted[T any](name string, right, wrong T) T {
 }
 `
 
+// mostShrunkLines is what a few steps of a random program take.
+const mostShrunkLines = 80
+
 // A check that cannot fail proves nothing. This builds the tests with faults
-// laid over the source, and wants the random programs to find each by itself.
+// laid over the source, and wants the random programs to find each by
+// itself, and to shrink it to a small file.
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	if !*plant {
 		t.Skip("it builds the compiler again; ask for it with -plant")
@@ -58,7 +64,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	output, err := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, "-overlay", writePlantedOverlay(t), ".").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	run := func(fault string, programs int) ([]byte, error) {
-		cmd := exec.Command(binary, "-test.run=^TestRandomPrograms$", "-shrink=false", fmt.Sprint("-programs=", programs))
+		cmd := exec.Command(binary, "-test.run=^TestRandomPrograms$", fmt.Sprint("-programs=", programs))
 		cmd.Env = append(os.Environ(), "KILN_PLANTED="+fault)
 		return cmd.CombinedOutput()
 	}
@@ -71,7 +77,10 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 			require.Error(t, err, "no program found the fault")
 			failure := regexp.MustCompile(`program \d+: .*`).Find(output)
 			require.NotNil(t, failure, "%s", output)
-			t.Logf("%.100s", failure)
+			program := regexp.MustCompile(`(?s)(func.func|memref.global) .*// \{`).Find(output)
+			lines := bytes.Count(program, []byte("\n"))
+			t.Logf("%.100s, in %d lines", failure, lines)
+			require.True(t, 0 < lines && lines <= mostShrunkLines, "%s", output)
 		})
 	}
 }

@@ -7,7 +7,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"slices"
+	"runtime/debug"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/randprog"
@@ -97,7 +100,7 @@ func compareOutcomes(p *randprog.Program, got, want outcome) error {
 
 var floatTypes = map[kiln.DType]*ir.Type{kiln.F16: ir.F16, kiln.BF16: ir.BF16, kiln.F32: ir.F32, kiln.F64: ir.F64}
 
-// compareElements wants equal bits, apart from which NaN and the sign of a zero, which maxnumf leaves open.
+// compareElements wants equal bits, apart from which NaN, and from what the program leaves open.
 func compareElements(p *randprog.Program, dtype kiln.DType, got, want []byte) error {
 	if bytes.Equal(got, want) {
 		return nil
@@ -118,10 +121,18 @@ func compareElements(p *randprog.Program, dtype kiln.DType, got, want []byte) er
 			return fmt.Errorf("element %d is %#x, want %#x", i, g, w)
 		}
 		x, y := ir.FloatFromBits(float, g), ir.FloatFromBits(float, w)
-		near := p.Approximate && slices.Contains([]*ir.Type{ir.F32, ir.F64}, float) && math.Abs(y) <= 1 && math.Abs(x-y) <= 1e-4*math.Abs(y)+1e-30
-		if x != y && !near && !(math.IsNaN(x) && math.IsNaN(y)) {
+		near := p.Approximate && float.Bits() >= 32 && !math.Signbit(x) && !math.Signbit(y) && y <= 1 && math.Abs(x-y) <= 1e-4*y+1e-30
+		if !near && !(p.EitherZero && x == y) && !(math.IsNaN(x) && math.IsNaN(y)) {
 			return fmt.Errorf("element %d is %v, want %v", i, x, y)
 		}
 	}
 	return nil
+}
+
+func BenchmarkCheckProgram(b *testing.B) {
+	var memory fences
+	defer debug.SetGCPercent(debug.SetGCPercent(checkerGCPercent))
+	for seed := uint64(0); b.Loop(); seed++ {
+		require.NoError(b, checkProgram(randprog.New(seed), &memory))
+	}
 }

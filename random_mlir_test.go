@@ -23,11 +23,12 @@ import (
 
 var mlirPrograms = flag.Uint64("mlir", 6, "how many random programs to run with MLIR")
 
-// mlirPipeline lowers to plain loops, with none of MLIR's own tiling or fusion.
+// mlirPipeline lowers to plain loops, with none of MLIR's own tiling or fusion. It
+// leaves out arith-expand, whose maximumf and minimumf do not order the zeros.
 const mlirPipeline = `builtin.module(convert-tensor-to-linalg, empty-tensor-to-alloc-tensor,
 	one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops},
 	convert-bufferization-to-memref, scf-forall-to-for, convert-linalg-to-loops, convert-vector-to-scf, expand-strided-metadata,
-	lower-affine, convert-scf-to-cf, arith-expand, convert-vector-to-llvm, convert-math-to-llvm, finalize-memref-to-llvm, convert-func-to-llvm,
+	lower-affine, convert-scf-to-cf, convert-vector-to-llvm, convert-math-to-llvm, finalize-memref-to-llvm, convert-func-to-llvm,
 	convert-arith-to-llvm, convert-index-to-llvm, convert-cf-to-llvm, convert-ub-to-llvm, reconcile-unrealized-casts)`
 
 // The interpreter is the judge of native code, and MLIR is the judge of the interpreter.

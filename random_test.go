@@ -134,8 +134,11 @@ func (c *checker) stop() {
 	}
 }
 
+// checkerGCPercent suits a heap that is small, and nearly all garbage.
+const checkerGCPercent = 800
+
 func serveChecks(in io.Reader, out io.Writer) {
-	debug.SetGCPercent(800)
+	debug.SetGCPercent(checkerGCPercent)
 	var memory fences
 	for recipes := json.NewDecoder(in); ; {
 		var recipe randprog.Recipe

@@ -24,7 +24,11 @@ func (g *generator) argumentFor(param *value, position int) Argument {
 	count := param.shape.count().n
 	switch {
 	case param.kind == "" && param.elem.IsFloat():
-		a.Data = appendElement(nil, param.elem, ir.FloatToBits(param.elem, float64(param.number)))
+		x := float64(param.number)
+		if x == 0 && g.Zeros {
+			x = negativeZero
+		}
+		a.Data = appendElement(nil, param.elem, ir.FloatToBits(param.elem, x))
 		return a
 	case param.kind == "":
 		a.Data = appendElement(nil, param.elem, uint64(param.number))
@@ -49,6 +53,8 @@ func (a *Argument) scatter(source *rand.Rand) (span int) {
 	return span
 }
 
+var negativeZero = math.Copysign(0, -1)
+
 // elements returns count random elements. Integers lie near zero or, in every other stream, anywhere.
 func (g *generator) elements(elem *ir.Type, count, stream int) []byte {
 	source := rand.New(rand.NewPCG(1, uint64(stream)))
@@ -58,6 +64,11 @@ func (g *generator) elements(elem *ir.Type, count, stream int) []byte {
 		x, bits := float64(n), uint64(n)
 		if g.StrictFP {
 			x *= source.Float64()
+		}
+		if g.Zeros && stream%3 == 1 {
+			x = math.Abs(x) // so that its products with -0 are -0
+		} else if g.Zeros && source.IntN(count+8) > 1 || n == 0 && source.IntN(2) == 0 {
+			x = negativeZero
 		}
 		if g.NonFinite && source.IntN(count) < 2 {
 			x = [...]float64{math.NaN(), math.Inf(1), math.Inf(-1)}[source.IntN(3)]

@@ -24,8 +24,11 @@ type Program struct {
 	Settings
 	Source string
 	Args   []Argument
-	// Approximate says that some outputs, all within [-1, 1], are right only to rounding.
+	// Approximate says that some outputs, all within [0, 1], are right only to rounding.
 	Approximate bool
+	// EitherZero says that the program has a maxnumf or a minnumf which may meet both
+	// zeros, and may then give either. In any other, even a reordered sum has one right sign.
+	EitherZero bool
 
 	inputs, results []*value
 }
@@ -34,6 +37,7 @@ type Program struct {
 type Settings struct {
 	MemRefs     bool // the program works on memrefs, and not on tensors
 	NonFinite   bool // some of its inputs are NaN or infinite
+	Zeros       bool // most of its floats are -0, which only the right start of a sum keeps
 	StrictFP    bool
 	Unchecked   bool
 	SmallCaches bool // so that small problems tile
@@ -107,7 +111,7 @@ func generate(recipe Recipe, source *rand.Rand) *Program {
 
 	read(settingsRow)
 	g.Settings = Settings{
-		MemRefs: g.oneIn(3), NonFinite: g.oneIn(8), StrictFP: g.oneIn(4), Unchecked: g.oneIn(4),
+		MemRefs: g.oneIn(3), NonFinite: g.oneIn(8), Zeros: g.oneIn(10), StrictFP: g.oneIn(4), Unchecked: g.oneIn(4),
 		Audit: g.oneIn(10), SmallCaches: g.oneIn(2), Threads: 1 + g.below(3), Scramble: min(g.below(4), 1) * g.below(1000),
 	}
 	g.dynamism = pick(g, 0, 0, 0, 1, 2, 4)

@@ -3,6 +3,7 @@ package randprog
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/kiln/kiln/ir"
 )
@@ -14,6 +15,8 @@ func (g *generator) scalar(elem *ir.Type, bound float64, format string, args ...
 
 func (g *generator) literal(elem *ir.Type, n int) string {
 	switch {
+	case elem.IsFloat() && n == 0 && g.Zeros:
+		return "-0.0"
 	case elem.IsFloat():
 		return fmt.Sprint(n, ".0")
 	case elem == ir.I1:
@@ -114,6 +117,7 @@ func (g *generator) product(x, y *value) *value {
 // extreme applies an op that is associative and commutative, and cannot make a float grow.
 func (g *generator) extreme(x, y *value) *value {
 	name := spelled(x.elem, pick(g, "maximumf", "minimumf", "maxnumf", "minnumf"), pick(g, "maxsi", "minsi", "maxui", "minui", "xori", "ori", "andi"))
+	g.EitherZero = g.EitherZero || strings.HasSuffix(name, "numf")
 	return g.arith(name, max(x.bound(), y.bound()), x, y)
 }
 
