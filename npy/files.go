@@ -3,19 +3,19 @@ package npy
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/internal/input"
 )
 
 // Load reads a file whose elements must be of type T. If a shape is given the
 // file must have it, but for the sizes that are [kiln.Dynamic].
 func Load[T kiln.Element](path string, shape ...int) (*kiln.Tensor[T], error) {
-	file, err := os.ReadFile(path)
+	file, err := input.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func decodeAs[T kiln.Element](file []byte, owned bool, shape []int) (*kiln.Tenso
 	}
 	fits := func(size, want int) bool { return size == want || want == kiln.Dynamic }
 	if len(shape) > 0 && !slices.EqualFunc(value.Shape(), shape, fits) {
-		return nil, fmt.Errorf("it has the shape %s, not %s", tuple(value.Shape()), tuple(shape))
+		return nil, fmt.Errorf("it has the shape %s, not %s: convert it with NumPy's reshape or transpose", tuple(value.Shape()), tuple(shape))
 	}
 	return kiln.As[T](value)
 }

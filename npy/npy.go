@@ -8,15 +8,12 @@
 package npy
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-
-	"codeberg.org/sbinet/npyio/npy"
 
 	"github.com/kiln/kiln"
 )
@@ -45,7 +42,7 @@ func decode(file []byte, owned bool) (kiln.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	descr, shape := strings.Trim(header.Descr.Type, `'"`), header.Descr.Shape
+	descr, shape := header.descr, header.shape
 	code := strings.TrimLeft(descr, "<>|=")
 	index := slices.Index(codes[:], code)
 	if index <= 0 {
@@ -53,7 +50,7 @@ func decode(file []byte, owned bool) (kiln.Value, error) {
 	}
 	dtype := kiln.DType(index)
 	swapped := descr[0] == '>' && !bigEndianHost || descr[0] == '<' && bigEndianHost
-	if owned && !swapped && !header.Descr.Fortran {
+	if owned && !swapped && !header.fortran {
 		if value, err := kiln.ViewBytes(dtype, data, shape...); err == nil {
 			return value, nil
 		}
@@ -69,7 +66,7 @@ func decode(file []byte, owned bool) (kiln.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its %d bytes of data do not match its header, of shape %v and type %v: the file is cut short or damaged", len(data), shape, dtype)
 	}
-	if header.Descr.Fortran && len(data) > 0 {
+	if header.fortran && len(data) > 0 {
 		transpose(out, data, shape, 0, dtype.Size())
 	} else {
 		copy(out, data)
@@ -100,48 +97,6 @@ func transpose(out, data []byte, shape []int, offset, stride int) {
 	}
 }
 
-func splitFile(file []byte) (header npy.Header, data []byte, err error) {
-	const preamble = len(magic) + 2
-	switch {
-	case bytes.HasPrefix(file, []byte("PK")):
-		return header, nil, errors.New("it is a zip archive, such as an .npz file: save each array with numpy.save")
-	case !bytes.HasPrefix(file, []byte(magic)) || len(file) < preamble+4:
-		return header, nil, errors.New("it is not an .npy file: write one with numpy.save")
-	}
-	length, rest := binary.LittleEndian.Uint32(file[preamble:]), file[preamble+4:]
-	switch version := file[len(magic)]; version {
-	case 1:
-		length, rest = length&0xffff, file[preamble+2:]
-	case 2, 3: // these differ only in the encoding of field names
-	default:
-		return header, nil, fmt.Errorf("it has version %d of the .npy format, and Kiln reads 1 to 3", version)
-	}
-	if uint64(length) > uint64(len(rest)) {
-		return header, nil, errors.New("its header is cut short")
-	}
-	header, ok := parseHeader(rest[:length])
-	if !ok || len(header.Descr.Shape) > maxRank {
-		return header, nil, errors.New("its header is not one that numpy.save writes")
-	}
-	return header, rest[length:], nil
-}
-
-// maxRank is NumPy's own limit.
-const maxRank = 64
-
-// parseHeader gives npyio a header in the one spelling that it expects. Writers
-// other than NumPy leave out the last comma, and npyio panics on what it cannot read.
-func parseHeader(text []byte) (header npy.Header, ok bool) {
-	defer func() { ok = recover() == nil && ok }()
-	text = slices.Concat(bytes.TrimRight(text, ", }\n"), []byte(", }\n"))
-	file := binary.LittleEndian.AppendUint32([]byte(magic+"\x02\x00"), uint32(len(text)))
-	reader, err := npy.NewReader(bytes.NewReader(append(file, text...)))
-	if err != nil {
-		return header, false
-	}
-	return reader.Header, true
-}
-
 // Encode writes v as numpy.save does.
 func Encode(w io.Writer, v kiln.Value) error {
 	tensor, ok := v.(interface{ Err() error })
@@ -152,6 +107,10 @@ func Encode(w io.Writer, v kiln.Value) error {
 		return tensor.Err()
 	case len(v.Shape()) > maxRank:
 		return fmt.Errorf("the tensor has %d dimensions, and NumPy allows %d", len(v.Shape()), maxRank)
+	}
+	data := v.Bytes()
+	if len(data) == 0 && !slices.Contains(v.Shape(), 0) {
+		return fmt.Errorf("%w: cannot make a dense copy of the strided tensor", kiln.ErrOutOfMemory)
 	}
 	order := "<"
 	if v.DType().Size() == 1 {
@@ -166,6 +125,6 @@ func Encode(w io.Writer, v kiln.Value) error {
 	if _, err := w.Write(append(start, header...)); err != nil {
 		return err
 	}
-	_, err := w.Write(v.Bytes())
+	_, err := w.Write(data)
 	return err
 }

@@ -30,6 +30,9 @@ var variants = map[string][]byte{
 	"version 2":     file(2, plainHeader, plainData),
 	"version 3":     file(3, plainHeader, plainData),
 	"no last comma": file(1, "{'descr': '<i2', 'fortran_order': False, 'shape': (2, 3)}\n", plainData),
+	"no spaces":     file(1, `{"descr":"<i2","fortran_order":False,"shape":(2,3)}`, plainData),
+	"other order":   file(1, "{'shape': (2, 3,), 'fortran_order': False, 'descr': '<i2'}\n", plainData),
+	"Python 2":      file(1, "{'descr': '<i2', 'fortran_order': False, 'shape': (2L, 3L), }\n", plainData),
 	"big-endian":    file(1, "{'descr': '>i2', 'fortran_order': False, 'shape': (2, 3), }\n", "\x00\x01\x00\x02\x00\x03\x00\x04\x00\x05\x00\x06"),
 	"Fortran":       file(1, "{'descr': '<i2', 'fortran_order': True, 'shape': (2, 3), }\n", "\x01\x00\x04\x00\x02\x00\x05\x00\x03\x00\x06\x00"),
 }
@@ -52,7 +55,8 @@ func TestRefusals(t *testing.T) {
 		"cut short or damaged": file(1, plainHeader, plainData[:10]),
 		"do not match":         file(1, "{'descr': '<i2', 'fortran_order': False, 'shape': (4611686018427387904, 4), }\n", ""),
 		`"<c8"`:                file(1, "{'descr': '<c8', 'fortran_order': False, 'shape': (), }\n", "12345678"),
-		"not one that numpy":   file(1, "{'shape': (), 'fortran_order': False, 'descr': '<i2', }\n", "12"),
+		"not one that numpy":   file(1, "{'descr': '<i2', 'fortran_order': False, 'shape': (2 3), }\n", plainData),
+		"save each field":      file(1, "{'descr': [('x', '<i2')], 'fortran_order': False, 'shape': (), }\n", "12"),
 	} {
 		_, err := Decode(data)
 		assert.ErrorContains(t, err, want)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/internal/input"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -28,7 +29,7 @@ func readFile(path string) (data []byte, err error) {
 	if path == standardStream {
 		data, err = io.ReadAll(os.Stdin)
 	} else {
-		data, err = os.ReadFile(path)
+		data, err = input.ReadFile(path)
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", path, pathErr.Err)
