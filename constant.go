@@ -8,6 +8,7 @@ import (
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/tensor"
+	"github.com/kiln/kiln/internal/english"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -42,7 +43,7 @@ func (c constants) bind(program *ir.Op) error {
 	b := ir.AtStart(entry, function.Loc)
 	for _, i := range slices.Sorted(maps.Keys(c.args)) {
 		if i < 0 || i >= len(entry.Args()) {
-			return fmt.Errorf("@%s takes %s, so there is no argument %d to make a constant", c.function, plural(len(entry.Args()), "argument"), i)
+			return fmt.Errorf("@%s takes %s, so there is no argument %d to make a constant", c.function, english.Count(len(entry.Args()), "argument"), i)
 		}
 		constant, err := constantOf(b, c.args[i], entry.Arg(i).Type())
 		if err != nil {

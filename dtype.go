@@ -107,7 +107,8 @@ func dtypeOf[T Element]() DType {
 	return F64
 }
 
-// Float16 holds the bits of an IEEE 754 half-precision number.
+// Float16 holds the bits of an IEEE 754 half-precision number. A conversion such
+// as Float16(1) sets those bits; for the number 1, use [ToFloat16].
 type Float16 uint16
 
 // ToFloat16 rounds x to the nearest Float16.
@@ -116,7 +117,10 @@ func ToFloat16(x float32) Float16 { return Float16(ir.FloatToBits(ir.F16, float6
 // Float32 returns the number's value.
 func (h Float16) Float32() float32 { return float32(ir.FloatFromBits(ir.F16, uint64(h))) }
 
-// BFloat16 holds the upper half of the bits of a float32.
+// String returns the number's value, and not its bits.
+func (h Float16) String() string { return strconv.FormatFloat(float64(h.Float32()), 'g', -1, 32) }
+
+// BFloat16 holds the upper half of the bits of a float32. [ToBFloat16] makes one from a number.
 type BFloat16 uint16
 
 // ToBFloat16 rounds x to the nearest BFloat16.
@@ -124,3 +128,6 @@ func ToBFloat16(x float32) BFloat16 { return BFloat16(ir.FloatToBits(ir.BF16, fl
 
 // Float32 returns the number's value.
 func (h BFloat16) Float32() float32 { return float32(ir.FloatFromBits(ir.BF16, uint64(h))) }
+
+// String returns the number's value, and not its bits.
+func (h BFloat16) String() string { return strconv.FormatFloat(float64(h.Float32()), 'g', -1, 32) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kiln/kiln/internal/english"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -59,7 +60,7 @@ func (f *Func) Call(args ...Value) ([]Value, error) {
 func (f *Func) CallContext(ctx context.Context, args ...Value) (_ []Value, err error) {
 	defer catchFault(&err)
 	if len(args) != len(f.params) {
-		return nil, fmt.Errorf("@%s takes %s, but got %d", f.name, plural(len(f.params), "argument"), len(args))
+		return nil, fmt.Errorf("@%s takes %s, but got %d", f.name, english.Count(len(f.params), "argument"), len(args))
 	}
 	if err := f.checkArgs(args); err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func (f *Func) CallIntoContext(ctx context.Context, resultsThenArgs ...Value) (e
 	defer catchFault(&err)
 	if len(resultsThenArgs) != len(f.results)+len(f.params) {
 		return fmt.Errorf("@%s takes %s and then %s, but got %s", f.name,
-			plural(len(f.results), "result"), plural(len(f.params), "argument"), plural(len(resultsThenArgs), "value"))
+			english.Count(len(f.results), "result"), english.Count(len(f.params), "argument"), english.Count(len(resultsThenArgs), "value"))
 	}
 	results, args := resultsThenArgs[:len(f.results)], resultsThenArgs[len(f.results):]
 	if err := f.checkArgs(args); err != nil {
@@ -192,11 +193,4 @@ func (f *Func) deliver(results []Value, i int, from *array) error {
 		copyArray(to, from)
 	}
 	return err
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
+	"github.com/kiln/kiln/lowering/schedule"
 )
 
 // A Target names an instruction set.
@@ -36,13 +37,15 @@ type settings struct {
 	interpret  bool
 	plainLoops bool
 	perfMap    bool
-	driver     probe.Driver // nil unless a tool watches the compilation
 	output     io.Writer
 	funcs      []string
-	schedules  *Schedules
-	scheduler  func(*Nest) error
+	schedules  *schedule.File
 	dialects   []*ir.Dialect
 	constants  []constants
+
+	// These are nil unless one of the project's tools watches the compilation.
+	driver    probe.Driver
+	scheduler func(*probe.Nest) error
 }
 
 // WithTarget chooses the instruction set. Without it, [Compile] uses [Native],

@@ -6,7 +6,10 @@ import (
 	"github.com/kiln/kiln/lowering"
 )
 
-func init() { probe.Compile = compileWithDriver }
+func init() {
+	probe.Compile = compileWithDriver
+	probe.WithScheduler = func(edit func(*probe.Nest) error) any { return Option(func(s *settings) { s.scheduler = edit }) }
+}
 
 // compileWithDriver generates the code that [Compile] would, and does not load it.
 func compileWithDriver(source string, options any, driver probe.Driver) (err error) {

@@ -1,6 +1,7 @@
 package kiln_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -82,6 +83,7 @@ func TestConversions(t *testing.T) {
 
 	assert.EqualValues(t, 0x3e00, kiln.ToFloat16(1.5))
 	assert.EqualValues(t, -2, kiln.BFloat16(0xc000).Float32())
+	assert.Equal(t, "[1.5] -2", fmt.Sprint([]kiln.Float16{0x3e00}, kiln.BFloat16(0xc000)))
 
 	memory := kiln.View([]float32{1, 2, 3}, 3).Bytes()
 	v, err := kiln.ViewBytes(kiln.F32, memory[4:], 2)

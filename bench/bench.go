@@ -1,6 +1,6 @@
 // Package bench times compiled kernels, compares their tile sizes, and tunes them.
 //
-//	kernel, err := bench.Matmul(512, 512, 512)
+//	kernel, err := bench.MatMul(512, 512, 512)
 //	report, err := bench.Run(ctx, kernel, bench.Config{Tiles: bench.Cubes(16, 32, 64)})
 //	err = report.WriteTable(os.Stdout)
 //
@@ -24,8 +24,9 @@ import (
 // A Kernel is a function of a program, with arguments to time it on.
 type Kernel struct {
 	Source string // MLIR text
-	Func   string
-	Args   []kiln.Value
+	// Func names the function. The default is the only public one.
+	Func string
+	Args []kiln.Value
 	// Name is what reports call the kernel. The default is Func.
 	Name string
 	// Check judges the outcome of one call on args: the results, and then the memref
@@ -40,7 +41,8 @@ type Setup struct {
 	Threads int
 	// Schedules, if set, replace Kiln's own choices.
 	Schedules *kiln.Schedules
-	// Options are any others, such as the target.
+	// Options are any others, such as the target. The fields above, and [Kernel.Func],
+	// take the place of [kiln.WithThreads], [kiln.WithSchedules] and [kiln.WithFuncs].
 	Options []kiln.Option
 	// Progress, if set, is told now and then what share of the work is done, from 0 to 1.
 	Progress func(done float64)
@@ -122,7 +124,7 @@ func Run(ctx context.Context, k Kernel, c Config) (*Report, error) {
 		return nil, err
 	}
 	const preparing = 0.1 // of the progress
-	r := &Report{Kernel: cmp.Or(k.Name, k.Func), Func: k.Func, CPU: s.cpu, Check: s.checker.against, Flops: s.flops, Bytes: s.bytes()}
+	r := &Report{Kernel: cmp.Or(s.Name, s.Func), Func: s.Func, CPU: s.cpu, Check: s.checker.against, Flops: s.flops, Bytes: s.bytes()}
 	var timers []*timer
 	for i, v := range variants {
 		if ctx.Err() != nil {

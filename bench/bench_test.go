@@ -28,7 +28,7 @@ const quickly = time.Nanosecond
 
 func matmul(t *testing.T, m, n, k int) Kernel {
 	needNative(t)
-	kernel, err := Matmul(m, n, k)
+	kernel, err := MatMul(m, n, k)
 	require.NoError(t, err)
 	return kernel
 }
@@ -74,14 +74,6 @@ func TestOnlyCheckedNativeCodeIsTimed(t *testing.T) {
 	assert.EqualError(t, err, "2x2x2: @matmul disagrees with plain Go, so it is not timed: wrong")
 }
 
-func TestCompareOutcomesNamesTheElement(t *testing.T) {
-	outcome := func(x float32) []kiln.Value {
-		return []kiln.Value{kiln.View([]float32{1, 2}, 2), kiln.View([]float32{3, x}, 2)}
-	}
-	assert.NoError(t, compareOutcomes(outcome(4.00001), outcome(4), 1))
-	assert.EqualError(t, compareOutcomes(outcome(5), outcome(4), 1), "memref argument 0: element [1] is 5, want 4")
-}
-
 // The matmul accumulates into a memref, so a tile that is skipped or done twice shows.
 const dynamicMatmul = `func.func @f(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %c: memref<?x?xf32>) {
   linalg.matmul ins(%a, %b : memref<?x?xf32>, memref<?x?xf32>) outs(%c : memref<?x?xf32>)
@@ -92,7 +84,7 @@ func TestAnyTileSizeIsRight(t *testing.T) {
 	static := matmul(t, 37, 53, 29)
 	sums := kiln.Zeros[float32](37, 53)
 	dynamic := Kernel{Source: dynamicMatmul, Func: "f", Args: append(slices.Clone(static.Args), sums)}
-	threaded := matmul(t, 190, 210, 310)
+	threaded := matmul(t, 290, 310, 310)
 	tiles := append(Cubes(0, 7, 31, 1000, math.MaxInt32, math.MaxInt64), Tiles{1, 0, 13}, Tiles{0, 17, 1})
 	for _, c := range []struct {
 		kernel Kernel
@@ -133,7 +125,7 @@ func TestSweepCompilesWhatItNames(t *testing.T) {
 }
 
 func TestLadderAddsOneThingAtATime(t *testing.T) {
-	report, err := Run(t.Context(), matmul(t, 160, 256, 320), Config{Ladder: true, Time: quickly, Setup: Setup{Threads: 2}})
+	report, err := Run(t.Context(), matmul(t, 320, 256, 320), Config{Ladder: true, Time: quickly, Setup: Setup{Threads: 2}})
 	require.NoError(t, err)
 	require.Equal(t, []string{"plain", "tiled", "vectorized", "packed", "threaded"}, names(report))
 	for i, row := range report.Rows[1:] {
@@ -144,7 +136,7 @@ func TestLadderAddsOneThingAtATime(t *testing.T) {
 
 func TestCheckProductFindsOneWrongElement(t *testing.T) {
 	const m, n, k = 9, 200, 300
-	kernel, err := Matmul(m, n, k)
+	kernel, err := MatMul(m, n, k)
 	require.NoError(t, err)
 	a, b := kernel.Args[0].(*kiln.Tensor[float32]), kernel.Args[1].(*kiln.Tensor[float32])
 	c := make([]float32, m*n)
@@ -159,11 +151,28 @@ func TestCheckProductFindsOneWrongElement(t *testing.T) {
 	assert.EqualError(t, checkProduct(kernel.Args, outcome), "row 8 of the product is wrong")
 }
 
-func TestPeak(t *testing.T) {
+func TestPeakIsForTheKernelsFloats(t *testing.T) {
 	needNative(t)
-	peak, err := Peak(kiln.Native, kiln.F64, 1)
+	for dtype, hasPeak := range map[kiln.DType]bool{kiln.F64: true, kiln.I32: false} {
+		x, err := kiln.ViewBytes(dtype, kiln.Zeros[int64](8*dtype.Size()).Bytes(), 8, 8)
+		require.NoError(t, err)
+		kernel := Kernel{Source: strings.ReplaceAll(dynamicMatmul, "f32", dtype.String()), Args: []kiln.Value{x, x, x}}
+		report, err := Run(t.Context(), kernel, Config{Time: quickly})
+		require.NoError(t, err)
+		assert.Equal(t, hasPeak, report.Rows[0].Peak > 0, dtype)
+	}
+}
+
+func TestWorkIsCountedWithWeightsAsConstants(t *testing.T) {
+	kernel := matmul(t, 3, 5, 7)
+	weights := kiln.WithConstants("matmul", map[int]kiln.Value{1: kernel.Args[1]})
+	kernel.Args, kernel.Check = kernel.Args[:1], nil
+	report, err := Run(t.Context(), kernel, Config{Time: quickly, Setup: Setup{Options: []kiln.Option{weights}}})
 	require.NoError(t, err)
-	assert.Positive(t, peak)
-	_, err = Peak(kiln.Native, kiln.I8, 1)
-	assert.ErrorContains(t, err, "f32 or f64")
+	assert.EqualValues(t, 2*3*5*7, report.Flops)
+}
+
+func TestFuncIsNeededAmongSeveral(t *testing.T) {
+	_, err := Run(t.Context(), Kernel{Source: "func.func @f() { return } func.func @g() { return }"}, Config{})
+	assert.EqualError(t, err, `set Kernel.Func to one of the program's public functions, which are ["f" "g"]`)
 }

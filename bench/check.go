@@ -1,11 +1,10 @@
 package bench
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/internal/values"
 )
 
@@ -35,7 +34,7 @@ func (s *subject) newChecker() (checker, error) {
 	defer module.Close()
 	want, err := s.outcome(f)
 	results := len(f.Results())
-	return checker{against, func(outcome []kiln.Value) error { return compareOutcomes(outcome, want, results) }}, err
+	return checker{against, func(outcome []kiln.Value) error { return values.CompareOutcomes(outcome, want, results) }}, err
 }
 
 // reference returns the way of running the kernel that has least in common with tuned code, and is still quick.
@@ -47,7 +46,7 @@ func (s *subject) reference() (name string, options []kiln.Option) {
 		return "plain loops", []kiln.Option{kiln.WithPlainLoops()}
 	}
 	// No variant shares these tiles, so a fault at the edge of a tile does not hide in both.
-	return "a simple schedule", []kiln.Option{kiln.WithThreads(1), kiln.WithScheduler(func(n *kiln.Nest) error {
+	return "a simple schedule", []kiln.Option{kiln.WithThreads(1), withScheduler(func(n *probe.Nest) error {
 		n.DropPacking()
 		n.SetTiles(0, 13*32, 61)
 		return nil
@@ -64,18 +63,4 @@ func (s *subject) outcome(f *kiln.Func) ([]kiln.Value, error) {
 	}
 	results, err := f.Call(args...)
 	return append(results, values.MemRefs(f, args)...), err
-}
-
-func compareOutcomes(got, want []kiln.Value, results int) error {
-	for i := range want {
-		if slices.Equal(got[i].Shape(), want[i].Shape()) && bytes.Equal(got[i].Bytes(), want[i].Bytes()) {
-			continue
-		}
-		if err := values.Compare(got[i], want[i]); err != nil && i < results {
-			return fmt.Errorf("result %d: %w", i, err)
-		} else if err != nil {
-			return fmt.Errorf("memref argument %d: %w", i-results, err)
-		}
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,27 +10,6 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/values"
 )
-
-// Peak measures the GFLOP/s that so many threads reach on a target when they do
-// nothing but FMAs of [kiln.F32] or [kiln.F64] vectors, in a kernel that Kiln compiles.
-func Peak(target kiln.Target, dtype kiln.DType, threads int) (float64, error) {
-	if dtype != kiln.F32 && dtype != kiln.F64 || threads < 1 {
-		return 0, fmt.Errorf("the peak is measured for f32 or f64 on 1 thread or more, not for %v on %d", dtype, threads)
-	}
-	cpu, err := kiln.HostCPU(target)
-	if err != nil {
-		return 0, err
-	}
-	meter, err := newPeakMeter(cpu, dtype, threads)
-	if err != nil {
-		return 0, err
-	}
-	defer meter.module.Close()
-	if err := interleave(context.Background(), meter.timers, DefaultTime, func(float64) {}); err != nil {
-		return 0, err
-	}
-	return meter.peak(threads), nil
-}
 
 // peakSteps take about 2 ms, which hides the start of the goroutines.
 const peakSteps = 1 << 20

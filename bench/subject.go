@@ -11,6 +11,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/flops"
+	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/internal/values"
 )
 
@@ -30,16 +31,23 @@ type subject struct {
 // An op stands for the nests of a kernel that share a schedule.
 type op struct {
 	id     string
-	nests  []kiln.Nest // with Kiln's own choice
-	cycles float64     // the model's estimate for them all
+	nests  []probe.Nest // with Kiln's own choice
+	cycles float64      // the model's estimate for them all
+}
+
+func withScheduler(edit func(*probe.Nest) error) kiln.Option {
+	return probe.WithScheduler(edit).(kiln.Option)
 }
 
 // newSubject compiles the kernel once, to learn its target and its ops.
 func newSubject(k Kernel, setup Setup) (*subject, error) {
 	s := &subject{Kernel: k, Setup: setup}
 	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	if err := s.chooseFunc(); err != nil {
+		return nil, err
+	}
 	byID := map[string]*op{}
-	module, f, err := s.compile(kiln.WithScheduler(func(n *kiln.Nest) error {
+	module, f, err := s.compile(withScheduler(func(n *probe.Nest) error {
 		id := n.ID()
 		if byID[id] == nil {
 			byID[id] = &op{id: id}
@@ -68,9 +76,25 @@ func newSubject(k Kernel, setup Setup) (*subject, error) {
 	for _, arg := range args {
 		shapes = append(shapes, arg.Shape())
 	}
-	s.operands, s.flops = slices.Concat(results, args), flops.Count(k.Source, k.Func, shapes)
+	s.operands, s.flops = slices.Concat(results, args), flops.Count(s.Source, s.Func, shapes, s.Options...)
 	s.checker, err = s.newChecker()
 	return s, err
+}
+
+func (s *subject) chooseFunc() error {
+	if s.Func != "" {
+		return nil
+	}
+	module, err := kiln.Compile(s.Source, append(slices.Clip(s.Options), kiln.WithInterpreter())...)
+	if err != nil {
+		return err
+	}
+	names := module.FuncNames()
+	if len(names) != 1 {
+		return fmt.Errorf("set Kernel.Func to one of the program's public functions, which are %q", names)
+	}
+	s.Func = names[0]
+	return nil
 }
 
 func (s *subject) compile(options ...kiln.Option) (*kiln.Module, *kiln.Func, error) {

@@ -36,21 +36,6 @@ const (
 	minRounds = 5
 )
 
-// Measure times any function for about the given time, after warming it up.
-func Measure(call func() error, budget time.Duration) (Timing, error) {
-	if err := call(); err != nil { // the first call faults in the pages
-		return Timing{}, err
-	}
-	t, err := newTimer(call)
-	if err == nil {
-		err = interleave(context.Background(), []*timer{t}, budget, func(float64) {})
-	}
-	if err != nil {
-		return Timing{}, err
-	}
-	return summarize(t.seconds), nil
-}
-
 // A timer collects the rounds of one function.
 type timer struct {
 	call           func() error

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/internal/probe"
 )
 
 // TuneConfig says how [Tune] searches. Its Schedules, if any, are tried first, and must fit the kernel.
@@ -92,7 +93,7 @@ type tuner struct {
 	budget time.Duration
 	random *rand.Rand
 	heavy  []*op
-	chosen []*kiln.Schedule // for each heavy op, or nil while it has Kiln's own choice
+	chosen []*probe.Schedule // for each heavy op, or nil while it has Kiln's own choice
 	best   *build
 	result Tuning
 }
@@ -111,13 +112,13 @@ func (t *tuner) begin(k Kernel, c TuneConfig) (err error) {
 		}
 		module.Close()
 	}
-	t.chosen, t.result.Ops = make([]*kiln.Schedule, len(t.heavy)), make([]TunedOp, len(t.heavy))
+	t.chosen, t.result.Ops = make([]*probe.Schedule, len(t.heavy)), make([]TunedOp, len(t.heavy))
 	t.best, err = t.prepare()
 	return err
 }
 
 // nest returns heavy op i with its best schedule so far.
-func (t *tuner) nest(i int) *kiln.Nest {
+func (t *tuner) nest(i int) *probe.Nest {
 	n := t.heavy[i].nests[0]
 	if t.chosen[i] != nil {
 		n.Schedule = *t.chosen[i]
@@ -127,17 +128,17 @@ func (t *tuner) nest(i int) *kiln.Nest {
 
 // file stores the present choices. Candidates are compiled from such a file, so what is saved is what was measured.
 func (t *tuner) file() (*kiln.Schedules, error) {
-	file := new(kiln.Schedules)
+	file := new(probe.ScheduleFile)
 	for i, o := range t.heavy {
 		// One entry cannot stand for nests to which the model gives different schedules.
-		differs := func(n kiln.Nest) bool { return !reflect.DeepEqual(n.Schedule, o.nests[0].Schedule) }
+		differs := func(n probe.Nest) bool { return !reflect.DeepEqual(n.Schedule, o.nests[0].Schedule) }
 		if t.chosen[i] != nil || !slices.ContainsFunc(o.nests, differs) {
 			if err := file.Put(t.nest(i)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return file, nil
+	return (*kiln.Schedules)(file), nil
 }
 
 // search improves heavy op i until ctx is done or it runs out of ideas.
@@ -165,10 +166,10 @@ func (t *tuner) search(ctx context.Context, i int, earlier ...*kiln.Schedules) e
 }
 
 // stored returns what the files have for heavy op i. One that does not fit is only a hint that goes unused.
-func (t *tuner) stored(i int, files []*kiln.Schedules) (found []kiln.Schedule) {
+func (t *tuner) stored(i int, files []*kiln.Schedules) (found []probe.Schedule) {
 	for _, file := range files {
 		if n := t.nest(i); file != nil {
-			if matcher, err := file.Matcher(string(t.cpu.Target)); err == nil && matcher.Apply(n) == nil {
+			if matcher, err := (*probe.ScheduleFile)(file).Matcher(string(t.cpu.Target)); err == nil && matcher.Apply(n) == nil {
 				found = append(found, n.Schedule)
 			}
 		}
@@ -177,7 +178,7 @@ func (t *tuner) stored(i int, files []*kiln.Schedules) (found []kiln.Schedule) {
 }
 
 // wander takes a few random steps from the best schedule, since some changes pay only together.
-func (t *tuner) wander(i int) kiln.Schedule {
+func (t *tuner) wander(i int) probe.Schedule {
 	n := t.nest(i)
 	for range 2 + t.random.IntN(2) {
 		if steps := n.Neighbors(); len(steps) > 0 {
@@ -199,7 +200,7 @@ func (t *tuner) prepareChosen() (*build, error) {
 const mostPairs = 16
 
 // challenge measures a candidate for heavy op i against the best, which it replaces if it wins.
-func (t *tuner) challenge(ctx context.Context, i int, candidate *kiln.Schedule) (won bool, err error) {
+func (t *tuner) challenge(ctx context.Context, i int, candidate *probe.Schedule) (won bool, err error) {
 	previous := t.chosen[i]
 	t.chosen[i] = candidate
 	b, err := t.prepareChosen()
@@ -242,7 +243,7 @@ func (t *tuner) confirm(ctx context.Context) error {
 	}
 	defer tuned.close()
 	d, end := duel{challenger: tuned.timer, holder: standard.timer}, time.Now().Add(time.Duration(confirmShare*float64(t.budget)))
-	changed := slices.ContainsFunc(t.chosen, func(s *kiln.Schedule) bool { return s != nil })
+	changed := slices.ContainsFunc(t.chosen, func(s *probe.Schedule) bool { return s != nil })
 	// After an interrupt, the measurement is as short as its verdict allows.
 	undecided := func() bool {
 		return changed && time.Now().Before(end) && (ctx.Err() == nil || !d.won() && len(d.ratios) < 4*mostPairs)
@@ -269,12 +270,15 @@ func (t *tuner) confirm(ctx context.Context) error {
 // Save adds the schedules to a file, which need not exist. It keeps the file's other
 // schedules, and replaces the file in one step or not at all.
 func (t *Tuning) Save(path string) error {
+	if t.Schedules == nil {
+		return errors.New("the tuning has no schedules to save")
+	}
 	file, err := kiln.ReadSchedules(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = new(kiln.Schedules), nil
 	}
 	if err == nil {
-		err = file.Merge(t.Schedules)
+		err = (*probe.ScheduleFile)(file).Merge((*probe.ScheduleFile)(t.Schedules))
 	}
 	if err != nil {
 		return err

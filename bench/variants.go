@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/probe"
 )
 
 // Tiles are the sizes of a cache tile. Zero leaves a loop untiled. In an op that is
@@ -92,7 +93,7 @@ func (c *Config) variants(s *subject) ([]*variant, error) {
 	return list, nil
 }
 
-func (c *Config) scalarize(n *kiln.Nest) error {
+func (c *Config) scalarize(n *probe.Nest) error {
 	if c.Scalar {
 		n.DropRegisterTile()
 	}
@@ -102,7 +103,7 @@ func (c *Config) scalarize(n *kiln.Nest) error {
 // sweep returns a variant for each pair of a cache tile and a register tile, and one without cache tiles.
 func (c *Config) sweep(s *subject, heavy []*op) (list []*variant) {
 	with := func(name string, tiles *Tiles, registers *Registers) *variant {
-		return s.variant(name, s.Threads, s.Schedules, func(n *kiln.Nest) error {
+		return s.variant(name, s.Threads, s.Schedules, func(n *probe.Nest) error {
 			if id := n.ID(); !slices.ContainsFunc(heavy, func(o *op) bool { return o.id == id }) {
 				return c.scalarize(n)
 			}
@@ -136,7 +137,7 @@ func distinct[T comparable](choices []T) (pointers []*T) {
 	return append(pointers, nil)[:max(len(pointers), 1)]
 }
 
-func (c *Config) retile(n *kiln.Nest, tiles *Tiles, registers *Registers) error {
+func (c *Config) retile(n *probe.Nest, tiles *Tiles, registers *Registers) error {
 	if registers != nil {
 		if err := n.SetRegisters(registers.Rows, registers.Columns); err != nil {
 			return err
@@ -157,28 +158,28 @@ func (c *Config) retile(n *kiln.Nest, tiles *Tiles, registers *Registers) error 
 
 // ladder returns variants that each add one thing to the one before.
 func (s *subject) ladder() []*variant {
-	rung := func(name string, threads int, drop func(*kiln.Nest)) *variant {
-		return s.variant(name, threads, s.Schedules, func(n *kiln.Nest) error {
+	rung := func(name string, threads int, drop func(*probe.Nest)) *variant {
+		return s.variant(name, threads, s.Schedules, func(n *probe.Nest) error {
 			drop(n)
 			return nil
 		})
 	}
 	list := []*variant{
 		{Row{Name: "plain", Threads: 1}, []kiln.Option{kiln.WithThreads(1), kiln.WithPlainLoops()}},
-		rung("tiled", 1, (*kiln.Nest).DropVectors),
-		rung("vectorized", 1, (*kiln.Nest).DropPacking),
-		rung("packed", 1, func(*kiln.Nest) {}),
+		rung("tiled", 1, (*probe.Nest).DropVectors),
+		rung("vectorized", 1, (*probe.Nest).DropPacking),
+		rung("packed", 1, func(*probe.Nest) {}),
 	}
 	if s.Threads > 1 {
-		list = append(list, rung("threaded", s.Threads, func(*kiln.Nest) {}))
+		list = append(list, rung("threaded", s.Threads, func(*probe.Nest) {}))
 	}
 	return list
 }
 
 // variant returns the kernel with each nest's schedule edited, after any stored one is applied.
-func (s *subject) variant(name string, threads int, stored *kiln.Schedules, edit func(*kiln.Nest) error) *variant {
+func (s *subject) variant(name string, threads int, stored *kiln.Schedules, edit func(*probe.Nest) error) *variant {
 	v := &variant{Row: Row{Name: name, Threads: threads}}
-	v.options = []kiln.Option{kiln.WithThreads(threads), kiln.WithSchedules(stored), kiln.WithScheduler(func(n *kiln.Nest) error {
+	v.options = []kiln.Option{kiln.WithThreads(threads), kiln.WithSchedules(stored), withScheduler(func(n *probe.Nest) error {
 		err := edit(n)
 		if err == nil && len(s.ops) > 0 && n.ID() == s.ops[0].id {
 			v.Schedule, v.TileBytes = n.Summary(), n.TileBytes()

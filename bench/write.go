@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/kiln/kiln/internal/english"
 )
 
 // WriteTable writes the report for people to read.
@@ -60,7 +62,7 @@ func (r *Report) conditions() string {
 	text := string(r.CPU.Target)
 	if len(r.Rows) > 0 {
 		last := r.Rows[len(r.Rows)-1]
-		text += ", " + plural(last.Threads, "thread")
+		text += ", " + english.Count(last.Threads, "thread")
 		if last.Peak > 0 {
 			text += ", peak " + threeDigits(last.Peak) + " GFLOP/s"
 		}
@@ -138,13 +140,13 @@ func (r *Report) WriteGoBench(w io.Writer) error {
 func (t *Tuning) WriteSummary(w io.Writer) error {
 	var text []byte
 	for _, o := range t.Ops {
-		text = fmt.Appendf(text, "%s: loops %s, tried %s\n  default: %s\n", o.Source, o.Loops, plural(o.Tried, "schedule"), o.Default)
+		text = fmt.Appendf(text, "%s: loops %s, tried %s\n  default: %s\n", o.Source, o.Loops, english.Count(o.Tried, "schedule"), o.Default)
 		if t.Speedup > 1 {
 			text = fmt.Appendf(text, "  tuned:   %s\n", o.Tuned)
 		}
 	}
 	if len(t.Rejected) > 0 {
-		text = fmt.Appendf(text, "Rejected %s, the first because: %v\n", plural(len(t.Rejected), "schedule"), t.Rejected[0])
+		text = fmt.Appendf(text, "Rejected %s, the first because: %v\n", english.Count(len(t.Rejected), "schedule"), t.Rejected[0])
 	}
 	if t.Interrupted {
 		text = append(text, "Interrupted; this is the best so far.\n"...)
@@ -182,11 +184,4 @@ func formatBytes(bytes int64) string {
 		size /= 1024
 	}
 	return fmt.Sprintf("%.3g %s", size, units[0])
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

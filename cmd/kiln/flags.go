@@ -24,7 +24,7 @@ type compileFlags struct {
 	perfMap   bool
 
 	schedulePath string
-	schedules    *kiln.Schedules
+	schedules    *schedule.File
 }
 
 func (c *compileFlags) add(cmd *cobra.Command) {
@@ -85,7 +85,7 @@ func (c *compileFlags) options(source ir.Source) []kiln.Option {
 		{c.strictFP, kiln.WithStrictFP()},
 		{c.unchecked, kiln.WithUnchecked()},
 		{c.perfMap, kiln.WithPerfMap()},
-		{c.schedules != nil, kiln.WithSchedules(c.schedules)},
+		{c.schedules != nil, kiln.WithSchedules((*kiln.Schedules)(c.schedules))},
 	} {
 		if choice.given {
 			options = append(options, choice.option)

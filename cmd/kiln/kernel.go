@@ -43,7 +43,7 @@ func (k *kernelFlags) kernel(paths []string) (kernel bench.Kernel, setup bench.S
 			kernel, err = k.fileKernel(source)
 		}
 	}
-	return kernel, bench.Setup{Threads: k.threads, Schedules: k.schedules, Options: k.options(source)}, err
+	return kernel, bench.Setup{Threads: k.threads, Schedules: (*kiln.Schedules)(k.schedules), Options: k.options(source)}, err
 }
 
 func matmulKernel(shape string) (bench.Kernel, error) {
@@ -51,7 +51,7 @@ func matmulKernel(shape string) (bench.Kernel, error) {
 	if err != nil || len(sizes) != 3 {
 		return bench.Kernel{}, usagef("--matmul takes three sizes, as in 512x512x512, but has %q", shape)
 	}
-	return bench.Matmul(int(sizes[0]), int(sizes[1]), int(sizes[2]))
+	return bench.MatMul(int(sizes[0]), int(sizes[1]), int(sizes[2]))
 }
 
 func (k *kernelFlags) fileKernel(source ir.Source) (bench.Kernel, error) {

@@ -95,7 +95,7 @@ func (r *runner) run(cmd *cobra.Command, paths []string) error {
 	}
 	outcome := append(results, values.MemRefs(f, args)...)
 	if r.check {
-		if err := checkAgainstInterpreter(source, f, original, outcome, printed.String()); err != nil {
+		if err := r.checkAgainstInterpreter(source, original, outcome, printed.String()); err != nil {
 			return err
 		}
 	}
@@ -110,9 +110,17 @@ func (r *runner) save(outcome []kiln.Value) error {
 	return writeFiles(files...)
 }
 
-func checkAgainstInterpreter(source ir.Source, f *kiln.Func, args, outcome []kiln.Value, printed string) error {
+// checkAgainstInterpreter calls the function again on args, which it may change.
+func (r *runner) checkAgainstInterpreter(source ir.Source, args, outcome []kiln.Value, printed string) error {
 	var expected bytes.Buffer
-	err := values.CheckAgainst(source.Text, f.Name(), args, outcome, kiln.WithSourceName(source.Name), kiln.WithInterpreter(), kiln.WithOutput(&expected))
+	f, err := r.compile(source, []kiln.Option{kiln.WithSourceName(source.Name), kiln.WithInterpreter(), kiln.WithOutput(&expected)})
+	if err != nil {
+		return err
+	}
+	results, err := f.Call(args...)
+	if err == nil {
+		err = values.CompareOutcomes(outcome, append(results, values.MemRefs(f, args)...), len(results))
+	}
 	// What a program prints about the clock differs from run to run.
 	if err == nil && !strings.Contains(source.Text, "@rtclock") {
 		err = values.CompareText(printed, expected.String())

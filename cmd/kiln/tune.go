@@ -12,6 +12,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench"
+	"github.com/kiln/kiln/lowering/schedule"
 )
 
 type tuner struct {
@@ -82,5 +83,5 @@ func (t *tuner) readEarlier() (err error) {
 	if err != nil {
 		return err
 	}
-	return t.config.Earlier.Accepts(cpu.Name, string(cpu.Target))
+	return (*schedule.File)(t.config.Earlier).Accepts(cpu.Name, string(cpu.Target))
 }

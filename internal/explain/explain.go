@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/english"
 	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/isel"
@@ -101,7 +102,7 @@ func (r *recorder) describe(config *lowering.Config) {
 	r.Facts = []string{
 		fmt.Sprintf("%d vector registers of %d bits", t.VectorRegisters, t.VectorBits),
 		fmt.Sprintf("L1 %d KiB, L2 %d KiB, L3 %.3g MiB", t.L1>>10, t.L2>>10, float64(t.L3)/(1<<20)),
-		plural(config.Threads, "thread"),
+		english.Count(config.Threads, "thread"),
 	}
 	if config.StrictFP {
 		r.Facts = append(r.Facts, "strict float order")
@@ -130,11 +131,4 @@ func (r *recorder) generate(program *ir.Op, config *lowering.Config) (*isel.Comp
 	}
 	r.addRegisters(compiled, a.funcs)
 	return compiled, nil
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kiln/kiln/internal/english"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
 	"github.com/kiln/kiln/lowering/schedule"
@@ -83,7 +84,7 @@ func outline(p *schedule.Problem, s *schedule.Schedule) (rows []string) {
 	}
 	for i, block := range s.Blocks {
 		if threads := min(s.Threads, p.Threads); i == 0 && threads > 1 {
-			step(block.Loop, block.Size, "shared by "+plural(threads, "thread"))
+			step(block.Loop, block.Size, "shared by "+english.Count(threads, "thread"))
 		} else {
 			step(block.Loop, block.Size, "cache blocks")
 		}

@@ -4,23 +4,32 @@
 package flops
 
 import (
-	"github.com/kiln/kiln/dialects"
+	"errors"
+
+	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/dialects/tensor"
-	"github.com/kiln/kiln/frontend"
+	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/isel"
+	"github.com/kiln/kiln/lowering"
 )
 
 // Count returns the work of one call of the named function on arguments of the
 // given shapes. It returns 0 if that is not known before the call, as when a
 // linalg op is under a condition, or has a size that is computed.
-func Count(source, function string, shapes [][]int) float64 {
-	module, err := frontend.Parse(ir.NewContext(dialects.Registry()), "", source, frontend.ParseOptions{})
-	if err != nil || module.Lookup(function) == nil {
-		return 0
-	}
+func Count(source, function string, shapes [][]int, options ...kiln.Option) (count float64) {
+	// The options may add dialects, or make arguments constants, so the compiler loads the program.
+	_ = probe.Compile(source, options, func(program *ir.Op, _ *lowering.Config, _ []ir.Step) (*isel.Compiled, error) {
+		count = countCall(program.Lookup(function), shapes)
+		return nil, errors.ErrUnsupported // which ends the compilation
+	})
+	return count
+}
+
+func countCall(function *ir.Op, shapes [][]int) float64 {
 	c := &counter{calls: maxCalls, known: true}
 	args := make([][]int64, len(shapes))
 	for i, shape := range shapes {
@@ -28,7 +37,7 @@ func Count(source, function string, shapes [][]int) float64 {
 			args[i] = append(args[i], int64(size))
 		}
 	}
-	if count := c.function(module.Lookup(function), args); c.known {
+	if count := c.function(function, args); c.known {
 		return count
 	}
 	return 0

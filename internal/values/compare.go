@@ -1,6 +1,7 @@
 package values
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"regexp"
@@ -14,28 +15,13 @@ import (
 // tolerances allow for sums that are added in another order. Integers have none.
 var tolerances = [kiln.F64 + 1]float64{kiln.F16: 2e-2, kiln.BF16: 1e-1, kiln.F32: 1e-3, kiln.F64: 1e-9}
 
-// CheckAgainst compiles source with the given options as a reference, and calls
-// the named function on args, which it may change. The outcome to be checked is
-// the function's results followed by its [MemRefs].
-func CheckAgainst(source, name string, args, outcome []kiln.Value, options ...kiln.Option) error {
-	module, err := kiln.Compile(source, append(slices.Clone(options), kiln.WithFuncs(name))...)
-	if err != nil {
-		return err
-	}
-	defer module.Close()
-	f, err := module.Func(name)
-	if err != nil {
-		return err
-	}
-	results, err := f.Call(args...)
-	if err != nil {
-		return err
-	}
-	for i, want := range append(results, MemRefs(f, args)...) {
-		if err := Compare(outcome[i], want); err != nil && i < len(results) {
+// CompareOutcomes compares what two calls left: so many results, and then the [MemRefs].
+func CompareOutcomes(got, want []kiln.Value, results int) error {
+	for i := range want {
+		if err := Compare(got[i], want[i]); err != nil && i < results {
 			return fmt.Errorf("result %d: %w", i, err)
 		} else if err != nil {
-			return fmt.Errorf("memref argument %d: %w", i-len(results), err)
+			return fmt.Errorf("memref argument %d: %w", i-results, err)
 		}
 	}
 	return nil
@@ -50,6 +36,9 @@ func Compare(got, want kiln.Value) error {
 		return fmt.Errorf("got %v, want %v", got, want)
 	}
 	g, w := elementsOf(got), elementsOf(want)
+	if bytes.Equal(g.data, w.data) {
+		return nil
+	}
 	tolerance, typical := tolerances[w.dtype], typicalMagnitude(w)
 	for i := range w.len() {
 		if g.bits(i) != w.bits(i) && !(w.isFloat() && near(g.number(i), w.number(i), tolerance, typical)) {

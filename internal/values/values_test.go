@@ -44,15 +44,13 @@ const increment = `func.func @f(%m: memref<?xi16>, %x: f16) -> f16 {
   return %x : f16
 }`
 
-func TestCheckAgainstSeesResultsAndMemRefs(t *testing.T) {
-	check := func(result float32, element int16) error {
-		args := []kiln.Value{kiln.View([]int16{3}, 1), kiln.Scalar(kiln.ToFloat16(1))}
-		outcome := []kiln.Value{kiln.Scalar(kiln.ToFloat16(result)), kiln.View([]int16{element}, 1)}
-		return CheckAgainst(increment, "f", args, outcome, kiln.WithInterpreter())
+func TestCompareOutcomesNamesTheElement(t *testing.T) {
+	outcome := func(result, element float32) []kiln.Value {
+		return []kiln.Value{kiln.Scalar(kiln.ToFloat16(result)), kiln.View([]float32{3, element}, 2)}
 	}
-	assert.NoError(t, check(1, 6))
-	assert.EqualError(t, check(2, 6), "result 0: element [] is 2, want 1")
-	assert.EqualError(t, check(1, 3), "memref argument 0: element [0] is 3, want 6")
+	assert.NoError(t, CompareOutcomes(outcome(1, 4.00001), outcome(1, 4), 1))
+	assert.EqualError(t, CompareOutcomes(outcome(2, 4), outcome(1, 4), 1), "result 0: element [] is 2, want 1")
+	assert.EqualError(t, CompareOutcomes(outcome(1, 5), outcome(1, 4), 1), "memref argument 0: element [1] is 5, want 4")
 }
 
 func TestRandomAndSummary(t *testing.T) {

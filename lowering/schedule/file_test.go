@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/probe"
 	"github.com/kiln/kiln/lowering/schedule"
 )
 
@@ -21,16 +22,16 @@ func readVersion1(t testing.TB) (file, source string) {
 }
 
 // buildWith compiles source with a file's schedules, and returns its nests.
-func buildWith(file, source string, options ...kiln.Option) (nests []*kiln.Nest, err error) {
+func buildWith(file, source string, options ...kiln.Option) (nests []*schedule.Nest, err error) {
 	stored, err := schedule.Parse("s.json", []byte(file))
 	if err != nil {
 		return nil, err
 	}
-	collect := kiln.WithScheduler(func(n *kiln.Nest) error {
+	collect := probe.WithScheduler(func(n *schedule.Nest) error {
 		nests = append(nests, n)
 		return nil
 	})
-	_, err = kiln.Build(source, append([]kiln.Option{kiln.WithTarget(kiln.AVX2), kiln.WithSchedules(stored), collect}, options...)...)
+	_, err = kiln.Build(source, append([]kiln.Option{kiln.WithTarget(kiln.AVX2), kiln.WithSchedules((*kiln.Schedules)(stored)), collect.(kiln.Option)}, options...)...)
 	return nests, err
 }
 
