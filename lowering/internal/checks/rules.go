@@ -68,9 +68,15 @@ func init() {
 func rulesFor(op *ir.Op) (found [2]rule) {
 	if _, ok := linalg.Nests.Of(op); ok {
 		found[0] = checkStructured
-	} else if op.Has(ir.Elementwise) && len(op.Operands()) > 1 && op.Result(0).Type().IsTensor() {
+	} else if hasOneShape(op) && len(op.Operands()) > 1 && op.Result(0).Type().IsTensor() {
 		found[0] = checkElementwise
 	}
 	found[1], _ = rules.Of(op)
 	return found
+}
+
+// hasOneShape reports whether all of op's arrays must have the same shape. A select
+// on a single condition takes a whole operand, whatever the shape of the other.
+func hasOneShape(op *ir.Op) bool {
+	return op.Has(ir.Elementwise) && (op.Def != arith.Select || op.Operand(0).Type() != ir.I1)
 }

@@ -56,7 +56,7 @@ func shapedLike(v *ir.Value, steps *int) (like *ir.Value) {
 	case v.Op() == nil:
 	case v.Type().IsTensor() && end-start == len(op.Results()):
 		like = op.Operand(start + v.Index())
-	case op.Def == tensor.Cast, op.Def == memref.Cast, op.Has(ir.Elementwise):
+	case op.Def == tensor.Cast, op.Def == memref.Cast, hasOneShape(op):
 		like = op.Operand(len(op.Operands()) - 1)
 	}
 	if like == nil || like.Type().Rank() != v.Type().Rank() {

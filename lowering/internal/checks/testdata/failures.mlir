@@ -426,3 +426,33 @@ func.func @across_rows(%x: index, %y: index) {
   %v = vector.load %m[%x, %y] : memref<2x4xf32>, vector<4xf32>
   return
 }
+
+// run @select_memref: 0, 1
+// run @select_memref: 0, 2 => out of bounds in dimension 0
+// run @select_memref: 1, 7
+func.func @select_memref(%x: index, %y: index) {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c8 = arith.constant 8 : index
+  %short = memref.alloca(%c2) : memref<?xf32>
+  %long = memref.alloca(%c8) : memref<?xf32>
+  %first = arith.cmpi eq, %x, %c0 : index
+  %one = arith.select %first, %short, %long : memref<?xf32>
+  %other = arith.select %first, %long, %short : memref<?xf32>
+  %v = memref.load %one[%y] : memref<?xf32>
+  scf.if %first {
+    %w = memref.load %other[%c2] : memref<?xf32>
+  }
+  return
+}
+
+// run @select_tensor: 3, 2
+// run @select_tensor: 2, 3 => out of bounds in dimension 0
+func.func @select_tensor(%x: index, %y: index) {
+  %a = tensor.empty(%x) : tensor<?xf32>
+  %b = tensor.empty(%y) : tensor<?xf32>
+  %differ = arith.cmpi ne, %x, %y : index
+  %t = arith.select %differ, %a, %b : tensor<?xf32>
+  %v = tensor.extract %t[%y] : tensor<?xf32>
+  return
+}
