@@ -228,6 +228,8 @@ func (a *analysis) write(use *ir.Use, target *place) {
 	c := a.classOf(use.Value())
 	if c.readOnly != "" {
 		a.separate(use, "it is updated, but "+c.readOnly)
+	} else if a.tensors.Get(use.Value()).place.repeats {
+		a.separate(use, "it is updated, but it is a slice whose stride may be zero")
 	} else if r := a.conflict(use, target); r != nil {
 		a.separate(use, a.explain(use.Op(), r))
 	} else {

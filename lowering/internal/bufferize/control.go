@@ -157,7 +157,7 @@ func (a *analysis) merge(op *ir.Op, uses []*ir.Use, receiver *ir.Value) {
 	for _, use := range uses[1:] {
 		other := a.tensors.Get(use.Value())
 		if !other.place.equal(l.place) {
-			l.place = rootPlace(use.Value().Type())
+			l.place = &place{shape: use.Value().Type().Shape(), repeats: l.place.repeats || other.place.repeats}
 		}
 		l.class, l.buffer = l.class.union(other.class), joinTypes(l.buffer, other.buffer)
 	}

@@ -158,7 +158,8 @@ func (e *elision) destinationIsQuiet() bool {
 		return false
 	}
 	whole := rootPlace(root.Type())
-	return e.leavesAlone(root, whole, placeOf(dest, whole))
+	target := placeOf(dest, whole)
+	return !target.repeats && e.leavesAlone(root, whole, target)
 }
 
 func placeOf(v *ir.Value, root *place) *place {

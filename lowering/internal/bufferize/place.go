@@ -14,6 +14,8 @@ type place struct {
 	parent *place
 	depth  int
 	shape  []int64
+	// repeats says that one element of the buffer may stand for several, through a stride of zero.
+	repeats bool
 
 	sliced  bool // otherwise it is all of the parent, in another shape
 	slice   memref.Slice
@@ -26,8 +28,8 @@ const maxPlaceDepth = 16
 func rootPlace(t *ir.Type) *place { return &place{shape: t.Shape()} }
 
 func (p *place) child(c place) *place {
-	if p.depth == maxPlaceDepth {
-		return &place{shape: c.shape}
+	if c.repeats = c.repeats || p.repeats; p.depth == maxPlaceDepth {
+		return &place{shape: c.shape, repeats: c.repeats}
 	}
 	c.parent, c.depth = p, p.depth+1
 	return &c
@@ -35,7 +37,16 @@ func (p *place) child(c place) *place {
 
 // part returns the place of a slice, which has the type t.
 func (p *place) part(s memref.Slice, dropped memref.Dims, t *ir.Type) *place {
-	return p.child(place{shape: t.Shape(), sliced: true, slice: s, dropped: dropped})
+	return p.child(place{shape: t.Shape(), repeats: mayRepeat(s), sliced: true, slice: s, dropped: dropped})
+}
+
+func mayRepeat(s memref.Slice) bool {
+	for d, stride := range s.Strides {
+		if (stride.Is(0) || !stride.IsStatic()) && !s.Sizes[d].Is(1) {
+			return true
+		}
+	}
+	return false
 }
 
 // reshaped returns the place of the same elements as type t.

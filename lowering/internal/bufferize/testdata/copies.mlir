@@ -56,3 +56,19 @@ func.func @own_memref(%a: tensor<4xi32>, %x: i32) -> i32 {
   %old = tensor.extract %a[%c0] : tensor<4xi32>
   return %old : i32
 }
+
+// run @zero_stride: 4, 7, 0
+// run @zero_stride: 4, 7, 1
+func.func @zero_stride(%a: tensor<4xi32>, %x: i32, %stride: index) -> (i32, i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %t = arith.addi %a, %a : tensor<4xi32>
+  %s = tensor.extract_slice %t[1] [2] [%stride] : tensor<4xi32> to tensor<2xi32>
+  %u = tensor.insert %x into %s[%c1] : tensor<2xi32> // because it is updated, but it is a slice whose stride may be zero
+  %first = tensor.extract %u[%c0] : tensor<2xi32>
+  %pair = tensor.from_elements %first, %x : tensor<2xi32>
+  %kept = tensor.extract %pair[%stride] : tensor<2xi32>
+  %r = tensor.insert_slice %pair into %t[1] [2] [%stride] : tensor<2xi32> into tensor<4xi32> // because it is inserted into another
+  %last = tensor.extract %r[%c1] : tensor<4xi32>
+  return %kept, %last : i32, i32
+}
