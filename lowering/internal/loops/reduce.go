@@ -70,7 +70,7 @@ func (a *addresser) reduce(l scf.ForOp, sums *summer) {
 			carried = append(carried, c)
 		}
 	}
-	counter := slices.IndexFunc(carried, func(c cursor) bool { return c.stride.constant > 0 })
+	counter := slices.IndexFunc(carried, func(c cursor) bool { return canCount(c, a.of(l.Step()).constant) })
 	if counter < 0 || !countsOnly || l.Find(mayLeave) != nil {
 		a.carry(l, carried, sums)
 		return
@@ -202,8 +202,15 @@ func (a *addresser) carry(l scf.ForOp, cursors []cursor, sums *summer) scf.ForOp
 	})
 }
 
-// countBy makes a cursor with a positive stride the induction variable of a loop that has no other use
-// for one. The loop runs to its end, so each value of the cursor lies within memory and none overflows.
+// maxCountingStep is the most bytes by which a cursor that counts a loop's iterations moves in one.
+// The cursor overflows only if the loop touches no memory through it, and then not before 2⁴² iterations.
+const maxCountingStep = 1 << 20
+
+func canCount(c cursor, step int64) bool {
+	return step > 0 && c.stride.constant > 0 && c.stride.constant <= maxCountingStep/step
+}
+
+// countBy makes a cursor that can count the induction variable of a loop that has no other use for one.
 func (a *addresser) countBy(l scf.ForOp, c cursor, sums *summer) {
 	b, upper := ir.Before(l.Op), l.Upper()
 	if isEntered(l) {
