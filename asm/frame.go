@@ -58,6 +58,21 @@ func (f *Func) LayOutSlots() (size, align int32) {
 	return AlignUp(size, 16), align
 }
 
+// probeInterval is the size of the smallest guard that may lie below a stack.
+const probeInterval = 4096
+
+// Descend splits the lowering of the stack pointer by size bytes, after which it is rounded down
+// to align, into steps. It calls probe for each, which must also touch the new top of the
+// stack, and returns what is left. So a frame cannot step over the guard of a stack that is full.
+func Descend(size, align int32, probe func(step int32)) (rest int32) {
+	for size > 0 && size+align > probeInterval {
+		step := min(size, probeInterval)
+		probe(step)
+		size -= step
+	}
+	return size
+}
+
 // AlignUp rounds n up to a multiple of align, which is a power of two.
 func AlignUp[T int | int32 | int64](n, align T) T { return (n + align - 1) &^ (align - 1) }
 

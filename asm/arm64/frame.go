@@ -62,11 +62,15 @@ func (e *emitter) prologue() {
 	for i, pair := range fr.saved {
 		e.push(pair, int32(-2-i)*pairSize)
 	}
+	rest := asm.Descend(fr.size, fr.align, func(step int32) {
+		e.offset(sp, sp, -int64(step))
+		e.emit(Store(asm.GPR, asm.Mem{Base: sp}, ZR, 8))
+	})
 	if fr.align > 16 {
-		e.offset(scratch, sp, -int64(fr.size))
+		e.offset(scratch, sp, -int64(rest))
 		e.emit(asm.Inst{Form: ANDImm, Regs: asm.Regs{sp, scratch}, Aux: D, Imm: -int64(fr.align)})
-	} else if fr.size > 0 {
-		e.offset(sp, sp, -int64(fr.size))
+	} else if rest > 0 {
+		e.offset(sp, sp, -int64(rest))
 	}
 }
 

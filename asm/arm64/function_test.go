@@ -49,7 +49,7 @@ func TestFramesAndLargeOffsets(t *testing.T) {
 	text := requireSameCode(t, p)
 	require.Contains(t, text, "\tstp x19, x20, [sp, #-16]!\n\tstr x27, [sp, #-16]!\n\tstp d8, d9, [sp, #-16]!\n\tstr d15, [sp, #-16]!\n")
 	require.Contains(t, text, "\tldr x0, [x29, #24]\n")
-	require.Contains(t, text, "\tand sp, x16, #0xffffffffffffffc0\n")
+	require.Contains(t, text, "\tsub sp, sp, #1, lsl #12\n\tstr xzr, [sp]\n\tsub x16, sp, #944\n\tand sp, x16, #0xffffffffffffffc0\n")
 	require.Contains(t, text, "\tmovz x16, #256, lsl #16\n\tadd x16, sp, x16, uxtx\n\tstr q0, [x16, #48]\n")
 	require.Contains(t, p.Funcs[0].Unwind, asm.UnwindStep{Offset: 24, Kind: asm.SavedAt, Reg: 64 + 15, Value: -80})
 }

@@ -90,8 +90,13 @@ func (fr *frame) emitPrologue(to sink) {
 		to.inst(&asm.Inst{Form: push, Regs: asm.Regs{r}})
 		to.unwind(asm.SavedAt, r, int32(-3-i)*wordSize)
 	}
-	if fr.size > 0 {
-		to.inst(&asm.Inst{Form: SUBImm, Regs: asm.Regs{RSP, RSP}, Imm: int64(fr.size), Aux: Quad})
+	lower := func(by int32) { to.inst(&asm.Inst{Form: SUBImm, Regs: asm.Regs{RSP, RSP}, Imm: int64(by), Aux: Quad}) }
+	rest := asm.Descend(fr.size, fr.align, func(step int32) {
+		lower(step)
+		to.inst(&asm.Inst{Form: MOVStore, Regs: asm.Regs{RAX}, Mem: asm.Mem{Base: RSP}})
+	})
+	if rest > 0 {
+		lower(rest)
 	}
 	if fr.align > 16 {
 		to.inst(&asm.Inst{Form: ANDImm, Regs: asm.Regs{RSP, RSP}, Imm: int64(-fr.align), Aux: Quad})

@@ -1,6 +1,12 @@
 // Calls the functions of objects.mlir through the generated header, and exits with the line of the first check that fails.
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
 
 #include "objects.h"
 
@@ -22,6 +28,30 @@ void _mlir_ciface_c_last(struct last *result, struct unranked *m) {
   struct matrix *d = m->descriptor;
   int32_t *last = d->aligned + (d->sizes[0] - 1) * d->strides[0] + (d->sizes[1] - 1) * d->strides[1];
   *result = (struct last){m->rank, {last, last, 0, 1, 1}};
+}
+
+static void overflow(void) {
+  int32_t result;
+  large_frame(-1, 0, &result, NULL);
+}
+
+// Runs overflow in a child, on a small stack above a guard page, and looks at what lies below that.
+static bool stops_at_the_guard(void) {
+  size_t below = 1 << 16, page = sysconf(_SC_PAGESIZE), stack = 1 << 13;
+  char *memory = mmap(NULL, below + page + stack, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  mprotect(memory + below, page, PROT_NONE);
+  if (fork() == 0) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = memory + below + page, .ss_size = stack};
+    makecontext(&context, overflow, 0);
+    setcontext(&context);
+  }
+  int status;
+  wait(&status);
+  while (below > 0 && memory[below - 1] == 0) below--;
+  return WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV && below == 0;
 }
 
 int main(void) {
@@ -53,6 +83,7 @@ int main(void) {
   CHECK(fresh(INT64_C(1) << 32, &square, &rows, &columns, NULL) != 0); // the bytes wrap around to 0
 
   CHECK(forever(1, &last, NULL) != 0);
+  CHECK(large_frame(5, 8191, &last, NULL) == 0 && last == 5 && stops_at_the_guard());
 
   struct matrix d = {m, m, 0, {2, 3}, {3, 1}};
   CHECK(_mlir_ciface_second_size(&(struct unranked){2, &d}) == 3);

@@ -62,3 +62,10 @@ func.func @second_size(%m: memref<*xf32>) -> index attributes {llvm.emit_c_inter
   %n = memref.dim %m, %c1 : memref<*xf32>
   return %n : index
 }
+
+// Its frame holds the vector, which is larger than the stack that objects.c gives it.
+func.func @large_frame(%x: i32, %i: index) -> i32 {
+  %v = vector.broadcast %x : i32 to vector<8192xi32>
+  %y = vector.extract %v[%i] : i32 from vector<8192xi32>
+  return %y : i32
+}
