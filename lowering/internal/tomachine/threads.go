@@ -23,8 +23,9 @@ func (c *converter) parallelLoop(op *ir.Op) {
 	l := scf.ForallOp{Op: op}
 	total, counts := fixed(1), make([]sum, l.Rank())
 	for d, r := range l.Ranges() {
-		span := c.atLeast(c.addScaled(c.sizeOf(r.Upper), c.sizeOf(r.Lower), -1), 0)
-		counts[d] = c.atom(c.ceilQuotient(zeroBits, c.compute(span), c.compute(c.sizeOf(r.Step))))
+		lower := c.compute(c.sizeOf(r.Lower))
+		span := c.op(machine.SubI, c.op(machine.MaxSI, c.compute(c.sizeOf(r.Upper)), lower), lower) // unsigned, so it cannot overflow
+		counts[d] = c.atom(c.ceilQuotient(zeroBits, span, c.compute(c.sizeOf(r.Step))))
 		total = c.multiply(total, counts[d])
 	}
 	first, threads := op.Body().First(), op.IntAttr(kilnattr.Threads)
