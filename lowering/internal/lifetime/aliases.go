@@ -21,6 +21,8 @@ type Group struct {
 	Merges Span
 	// Returned says that the function hands one of the memrefs to its caller, as a former tensor.
 	Returned bool
+	// Yielded says that a terminator passes a memref on.
+	Yielded bool
 	// Escapes says that a memref goes where it cannot be followed, and may be used or freed there.
 	Escapes bool
 	// Lent says that an outside function sees a memref. It is assumed to forget it on return.
@@ -81,6 +83,12 @@ func (a *Aliases) GroupOf(v *ir.Value) *Group {
 	return g
 }
 
+// OutlivesIteration reports whether the buffer that op allocates may still be in use when op runs again.
+func (a *Aliases) OutlivesIteration(op *ir.Op) bool {
+	g, loop := a.GroupOf(op.Result(0)), a.LoopAround(op)
+	return loop != nil && (g.Escapes || g.Merges.End != 0 && (g.Merges.Start < a.Of(op).End || g.Merges.End > loop.End))
+}
+
 // UsersWithin returns those of a group's users that start within the span.
 func (a *Aliases) UsersWithin(g *Group, s Span) []*ir.Op {
 	from := func(time int) int {
@@ -123,7 +131,7 @@ func (a *Aliases) record(use *ir.Use) {
 		effect := EffectOn(use)
 		g.Escapes = g.Escapes || effect == 0 || effect&ir.Free != 0
 	}
-	g.Users = append(g.Users, op)
+	g.Users, g.Yielded = append(g.Users, op), g.Yielded || op.Has(ir.Terminator)
 }
 
 // EffectOn returns what an op declares that it does to the memory of an operand.

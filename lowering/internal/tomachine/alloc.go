@@ -1,15 +1,13 @@
 package tomachine
 
 import (
-	"slices"
-
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/machine"
-	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/internal/memlayout"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
 
 const (
@@ -134,28 +132,15 @@ func (c *converter) alloca(op *ir.Op) *value {
 
 // mayOutliveIteration reports whether an alloca may run again while its earlier buffer is still in use.
 func (c *converter) mayOutliveIteration(op *ir.Op) bool {
-	for block := op.Block(); block.Parent() != c.module; block = block.Parent().Block() {
-		if block.Parent().Has(ir.Loop) || block != block.Region().Entry() {
-			return escapes(op.Result(0))
-		}
+	function := op.Enclosing(fn.Func)
+	if op.Block() == function.Body() {
+		return false
 	}
-	return false
-}
-
-// escapes reports whether a buffer, or a view of it, is stored or becomes some other value.
-func escapes(buffer *ir.Value) bool {
-	for use := range buffer.Uses() {
-		switch user := use.Op(); {
-		case user.Has(ir.View):
-			if escapes(user.Result(0)) {
-				return true
-			}
-		case user.Has(ir.Terminator), user.Def == memref.Store && use.Index() == 0,
-			slices.ContainsFunc(user.Results(), func(v *ir.Value) bool { return v.Type().IsMemRef() }):
-			return true
-		}
+	facts := c.functions.At(function)
+	if facts.aliases == nil {
+		facts.aliases = c.callees.Aliases(lifetime.NewTimeline(function), nil)
 	}
-	return false
+	return facts.aliases.OutlivesIteration(op)
 }
 
 // allocaChain returns the stack slot that points to the latest block that alloca took.

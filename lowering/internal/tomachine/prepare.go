@@ -10,6 +10,7 @@ import (
 	"github.com/kiln/kiln/dialects/vector"
 	"github.com/kiln/kiln/internal/memlayout"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
 )
 
 // maxVectorProducts bounds the multiplications of one vector.contract, all of which are unrolled.
@@ -18,6 +19,7 @@ const maxVectorProducts = 1 << 20
 // survey is what must be known about the whole module before any of it is converted.
 type survey struct {
 	functions ir.Table[*ir.Op, functionFacts]
+	callees   lifetime.Callees
 	// globalUses lists the buffers that stand for each global.
 	globalUses ir.Table[*ir.Op, []*ir.Value]
 	// maxRank bounds the rank of every unranked memref.
@@ -36,6 +38,8 @@ type functionFacts struct {
 	visit   visitState
 	// mayRecurse says that the function reaches a cycle of calls.
 	mayRecurse bool
+	// aliases is found when an alloca first asks for it.
+	aliases *lifetime.Aliases
 }
 
 const maxExpansions = 1 << 24

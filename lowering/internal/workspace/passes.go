@@ -45,11 +45,15 @@ func planModule(module *ir.Op, _ ir.Options) error {
 	unfreed := false
 	for _, f := range lifetime.CalleesFirst(module) {
 		allocations := collectAllocations(f.Op)
-		if len(allocations) > 0 && !f.Recursive && !f.Addressed && !hasWorkspace(f.Op) {
-			planFunction(f, allocations, &callees)
+		if len(allocations) == 0 {
+			continue
+		}
+		aliases := callees.Aliases(lifetime.NewTimeline(f.Op), nil)
+		if !f.Recursive && !f.Addressed && !hasWorkspace(f.Op) {
+			planFunction(f, allocations, aliases)
 		}
 		for _, op := range allocations {
-			if op.Block() != nil && op.Def == memref.Alloca {
+			if op.Block() != nil && op.Def == memref.Alloca && hasPlainEnd(aliases.GroupOf(op.Result(0))) {
 				op = moveToHeap(op)
 			}
 			unfreed = unfreed || op.Block() != nil && op.Attr(kilnattr.Temporary) != nil
@@ -78,6 +82,10 @@ func fitsStack(t *ir.Type) bool {
 	elem := t.Elem()
 	return t.IsStatic() && t.NumElements() <= maxStackBytes/max(elem.NumElements()*int64(elem.Elem().Bytes()), 1)
 }
+
+// hasPlainEnd reports whether there is a place to free a buffer after its last use. An
+// alloca without one stays an alloca, which is freed when its function returns.
+func hasPlainEnd(g *lifetime.Group) bool { return !g.Escapes && !g.Yielded }
 
 func moveToHeap(alloca *ir.Op) *ir.Op {
 	s := ir.State{Def: memref.Alloc, Types: ir.TypesOf(alloca.Results()), Attrs: alloca.Attrs().With(kilnattr.Temporary, ir.UnitAttr{})}

@@ -40,8 +40,8 @@ type planner struct {
 	ambiguous map[*lifetime.Group]bool
 }
 
-func planFunction(f *lifetime.Function, allocations []*ir.Op, callees *lifetime.Callees) {
-	p := &planner{Aliases: callees.Aliases(lifetime.NewTimeline(f.Op), nil), solver: extent.NewSolver(f.Op)}
+func planFunction(f *lifetime.Function, allocations []*ir.Op, aliases *lifetime.Aliases) {
+	p := &planner{Aliases: aliases, solver: extent.NewSolver(f.Op)}
 	p.matchFrees(f.Op)
 	for _, op := range allocations {
 		live, bounded := p.liveSpan(op)
@@ -81,16 +81,14 @@ func (p *planner) bytes(op *ir.Op) extent.Polynomial {
 // liveSpan returns the time during which an allocation's contents matter.
 // It fails if they may outlive the function, or the iteration that allocates them.
 func (p *planner) liveSpan(op *ir.Op) (live lifetime.Span, ok bool) {
-	g, birth, loop := p.GroupOf(op.Result(0)), p.Of(op).End, p.LoopAround(op)
+	g, birth := p.GroupOf(op.Result(0)), p.Of(op).End
 	forever, onStack := lifetime.Span{Start: birth, End: math.MaxInt - 1}, op.Def == memref.Alloca
 	switch {
-	case birth == 0 || g.Returned || p.ambiguous[g] && !onStack:
+	case birth == 0 || g.Returned || p.ambiguous[g] && !onStack || p.OutlivesIteration(op):
 		return live, false
 	case g.Escapes:
-		return forever, onStack && loop == nil
+		return forever, onStack
 	case g.Lent && len(g.Frees) == 0 && !onStack: // the outside function may be the one to free it
-		return live, false
-	case loop != nil && g.Merges.End != 0 && (g.Merges.Start < birth || g.Merges.End > loop.End):
 		return live, false
 	}
 	users := p.UsersWithin(g, forever)

@@ -313,3 +313,50 @@ func.func @threads(%a: memref<7x5x3xf32>, %seeds: memref<4xindex>, %flag: memref
   memref.dealloc %workspace : memref<128xi8>
   return
 }
+
+// The distances between these bounds, and the addresses of the prefetches, overflow.
+func.func @far_bounds(%seeds: memref<4xindex>, %out: memref<4xindex>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %zero = func.call @below(%seeds, %c0, %c1) : (memref<4xindex>, index, index) -> index
+  %most = arith.constant 9223372036854775807 : index
+  %high = arith.addi %most, %zero : index
+  %low = arith.subi %zero, %most : index
+  scf.forall (%i) = (%high) to (%low) step (%c1) {
+    memref.store %c1, %out[%c2] : memref<4xindex>
+  } {kiln.threads = 2}
+  scf.forall (%i) = (%low) to (%c3) step (%most) {
+    %odd = arith.andi %i, %c1 : index
+    memref.store %i, %out[%odd] : memref<4xindex>
+  } {kiln.threads = 2}
+  %step = arith.constant 1152921504606846976 : index
+  %count = scf.for %i = %c0 to %high step %step iter_args(%n = %c0) -> index {
+    memref.prefetch %seeds[%i], read, locality<3>, data : memref<4xindex>
+    %next = arith.addi %n, %c1 : index
+    scf.yield %next : index
+  }
+  memref.store %count, %out[%c3] : memref<4xindex>
+  return
+}
+
+func.func private @keep(%m: memref<index>, %list: memref<2xmemref<index>>, %i: index) {
+  memref.store %m, %list[%i] : memref<2xmemref<index>>
+  return
+}
+
+func.func @alloca_kept_by_callee(%out: memref<index>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %list = memref.alloca() : memref<2xmemref<index>>
+  scf.for %i = %c0 to %c2 step %c1 {
+    %m = memref.alloca() : memref<index>
+    memref.store %i, %m[] : memref<index>
+    func.call @keep(%m, %list, %i) : (memref<index>, memref<2xmemref<index>>, index) -> ()
+  }
+  %first = memref.load %list[%c0] : memref<2xmemref<index>>
+  memref.copy %first, %out : memref<index> to memref<index>
+  return
+}

@@ -73,3 +73,20 @@ func.func @unplanned(%m: memref<4xf32>, %count: i8) {
   linalg.fill ins(%count : i8) outs(%list : memref<?xi8>)
   return
 }
+
+// -----
+// An alloca that leaves its region has no place to be freed, so it must not become an alloc.
+// run @yielded_alloca: 3, 1
+func.func @yielded_alloca(%n: index, %c: i1) -> index {
+  %c0 = arith.constant 0 : index
+  %m = scf.if %c -> memref<?xindex> {
+    %a = memref.alloca(%n) : memref<?xindex>
+    scf.yield %a : memref<?xindex>
+  } else {
+    %b = memref.alloca(%n) : memref<?xindex>
+    scf.yield %b : memref<?xindex>
+  }
+  memref.store %n, %m[%c0] : memref<?xindex>
+  %x = memref.load %m[%c0] : memref<?xindex>
+  return %x : index
+}
