@@ -79,6 +79,8 @@ func TestMalformedNotesAreRefused(t *testing.T) {
 		fmt.Sprintf(loop, "kiln.unroll = 1000000"):                                    "an integer from 1 to 64",
 		fmt.Sprintf(loop, `kiln.unroll = "4"`):                                        "an integer from 1 to 64",
 		fmt.Sprintf(loop, "kiln.threads = 2"):                                         "belongs on 'scf.forall'",
+		fmt.Sprintf(loop, "kiln.temporary"):                                           "takes no buffer from the heap",
+		"func.func private @f() -> (memref<4xf32, strided<[2]>> {kiln.tensor})":       "result 0, which is not a dense memref",
 		fmt.Sprintf(argument, "kiln.result = 0"):                                      "do not fit its signature",
 		fmt.Sprintf(argument, "kiln.result = -1, kiln.shape = affine_map<() -> (4)>"): "do not fit its signature",
 		fmt.Sprintf(argument, "kiln.workspace = affine_map<()[s0] -> (s0)>"):          "do not fit its signature",

@@ -48,6 +48,9 @@ func DropNotes(module *ir.Op) (err error) {
 		if ir.DialectOf(op.Name()) == "machine" {
 			err = op.Errorf("belongs to the machine dialect, whose accesses cannot be checked; compile the IR from before 'convert-to-machine'")
 		}
+		if err == nil && op.Def == fn.Func {
+			err = checkFormerTensors(op)
+		}
 		if op.Def == fn.Func && hasAddedArguments(op) {
 			planned = append(planned, op)
 		}
@@ -79,6 +82,24 @@ func dropNote(op *ir.Op, note ir.NamedAttr) error {
 	}
 	if note.Name != kilnattr.Temporary {
 		op.SetAttr(note.Name, nil)
+	} else if op.Def != memref.Alloc && op.Def != bufferization.Clone && op.Def != fn.CallIndirect {
+		return op.Errorf("cannot have %s, since it takes no buffer from the heap", note.Name)
+	}
+	return nil
+}
+
+// checkFormerTensors makes sure that each argument and result that is said to have been a tensor could have.
+func checkFormerTensors(function *ir.Op) error {
+	for _, side := range [...]struct {
+		name  string
+		types []*ir.Type
+		attrs func(*ir.Op, int) ir.DictAttr
+	}{{"argument", fn.Type(function).Inputs(), fn.ArgAttrs}, {"result", fn.Type(function).Results(), fn.ResultAttrs}} {
+		for i, t := range side.types {
+			if side.attrs(function, i).Get(kilnattr.Tensor) != nil && (!t.IsMemRef() || t != bufferization.DenseType(t)) {
+				return function.Errorf("cannot have %s on %s %d, which is not a dense memref", kilnattr.Tensor, side.name, i)
+			}
+		}
 	}
 	return nil
 }
