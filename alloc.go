@@ -1,25 +1,21 @@
 package kiln
 
 import (
+	"fmt"
 	"unsafe"
 
-	"github.com/kiln/kiln/jit"
+	"github.com/kiln/kiln/internal/memory"
 )
 
-const (
-	// cacheLine is the alignment of new tensors, so that no vector load straddles two lines.
-	cacheLine = 64
-	// probeThreshold is the size from which an allocation is first tried on the system.
-	probeThreshold = 64 << 20
-)
+// cacheLine is the alignment of new tensors, so that no vector load straddles two lines.
+const cacheLine = 64
 
-// newArray returns a dense array of zeros on the Go heap. Go cannot recover
-// from running out of memory, so a large size is first tried on the system.
+// newArray returns a dense array of zeros on the Go heap.
 func newArray(dtype DType, shape []int) array {
 	count, err := elementCount(shape)
 	size := count * dtype.Size()
-	if err == nil && size >= probeThreshold {
-		err = jit.Probe(size + probeThreshold)
+	if err == nil && !memory.Available(int64(size)) {
+		err = fmt.Errorf("%w: cannot allocate %d bytes", ErrOutOfMemory, size)
 	}
 	if err != nil {
 		a := denseArray(dtype, nil, 0, shape)

@@ -1,7 +1,7 @@
 package kiln
 
 import (
-	"github.com/kiln/kiln/internal/input"
+	"github.com/kiln/kiln/internal/memory"
 	"github.com/kiln/kiln/lowering"
 	"github.com/kiln/kiln/lowering/schedule"
 )
@@ -16,7 +16,7 @@ type Schedules schedule.File
 
 // ReadSchedules reads a schedule file.
 func ReadSchedules(path string) (*Schedules, error) {
-	data, err := input.ReadFile(path)
+	data, err := memory.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

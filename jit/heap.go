@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -140,18 +139,6 @@ func (h *heap) release() {
 	clear(h.live)
 	clear(h.idle)
 	h.arena, h.mapped = nil, 0
-}
-
-// Probe returns an error that wraps [ErrOutOfMemory] if the system would refuse
-// size more bytes now. Where it cannot ask, it returns nil.
-func Probe(size int) error {
-	memory, err := mapWritable(size)
-	if err == nil {
-		unmap(memory)
-	} else if !errors.Is(err, errors.ErrUnsupported) {
-		return outOfMemory(uint64(size))
-	}
-	return nil
 }
 
 func outOfMemory(size uint64) error {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/atomicfile"
-	"github.com/kiln/kiln/internal/input"
+	"github.com/kiln/kiln/internal/memory"
 )
 
 // Load reads a file whose elements must be of type T. If a shape is given the
 // file must have it, but for the sizes that are [kiln.Dynamic].
 func Load[T kiln.Element](path string, shape ...int) (*kiln.Tensor[T], error) {
-	file, err := input.ReadFile(path)
+	file, err := memory.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -50,10 +50,11 @@ func (b *builder) run(_ *cobra.Command, paths []string) error {
 		return usagef("--go needs an object whose name ends in %s, which is what Go's linker looks for", sysoSuffix)
 	case b.goPackage == "" && strings.HasSuffix(b.output, sysoSuffix):
 		return usagef("a %s file needs --go PACKAGE, since Go's linker mislinks an ordinary object", sysoSuffix)
-	case b.output == b.header:
-		return usagef("-o and --header name the same file")
 	case b.output == standardStream && !b.assembly && isTerminal(os.Stdout):
 		return usagef("an object is not text: give -o FILE, or -S for assembly")
+	}
+	if err := checkApart(paths[0], b.output, b.header); err != nil {
+		return err
 	}
 	source, err := readSource(paths[0])
 	if err != nil {

@@ -43,6 +43,9 @@ func (e *explainer) run(_ *cobra.Command, paths []string) error {
 	case e.output == standardStream && isTerminal(os.Stdout):
 		return usagef("the page is for a browser: give -o P.html")
 	}
+	if err := checkApart(paths[0], e.output); err != nil {
+		return err
+	}
 	source, err := readSource(paths[0])
 	if err != nil {
 		return err

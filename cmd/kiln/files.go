@@ -6,12 +6,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"unsafe"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln/internal/atomicfile"
-	"github.com/kiln/kiln/internal/input"
+	"github.com/kiln/kiln/internal/memory"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -29,7 +31,7 @@ func readFile(path string) (data []byte, err error) {
 	if path == standardStream {
 		data, err = io.ReadAll(os.Stdin)
 	} else {
-		data, err = input.ReadFile(path)
+		data, err = memory.ReadFile(path)
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", path, pathErr.Err)
@@ -44,6 +46,28 @@ func readSource(path string) (ir.Source, error) {
 	}
 	// A model's weights can be most of memory, so the text is not copied.
 	return ir.Source{Name: path, Text: unsafe.String(unsafe.SliceData(data), len(data))}, err
+}
+
+// checkApart refuses outputs that would replace the source, or each other. An empty path is no output.
+func checkApart(source string, outputs ...string) error {
+	for i, output := range outputs {
+		if output != standardStream && sameFile(output, source) {
+			return usagef("writing %s would replace the source", output)
+		}
+		if output != "" && slices.ContainsFunc(outputs[:i], func(other string) bool { return sameFile(output, other) }) {
+			return usagef("two outputs name the same file, %s", output)
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	if errX == nil && errY == nil {
+		return x.Mode().IsRegular() && os.SameFile(x, y)
+	}
+	return filepath.Clean(a) == filepath.Clean(b)
 }
 
 func fileOf(path string, data []byte) atomicfile.File {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -12,6 +11,7 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering"
 	"github.com/kiln/kiln/lowering/schedule"
 )
 
@@ -60,8 +60,8 @@ func (c *compileFlags) readSchedules(cmd *cobra.Command, _ []string) error {
 
 func (c *compileFlags) addThreads(cmd *cobra.Command, byDefault int) {
 	cmd.Flags().Func("threads", fmt.Sprintf("use at most `N` threads (default %d)", byDefault), func(text string) (err error) {
-		if c.threads, err = strconv.Atoi(text); err != nil || c.threads < 1 {
-			return errors.New("expected a whole number, 1 or more")
+		if c.threads, err = strconv.Atoi(text); err != nil || c.threads < 1 || c.threads > lowering.MaxThreads {
+			return fmt.Errorf("expected a whole number from 1 to %d", lowering.MaxThreads)
 		}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +33,8 @@ type optimizer struct {
 	timing     bool
 }
 
+var remarkTopics = []string{"copy", "fusion", "layout", "schedule", "all"}
+
 func optCommand() *cobra.Command {
 	o := new(optimizer)
 	cmd := &cobra.Command{
@@ -56,7 +59,7 @@ func optCommand() *cobra.Command {
 	flags.BoolVar(&o.split, "split-input-file", false, "treat the parts between '"+splitMarker+"' lines as separate programs")
 	flags.BoolVar(&o.parse.AllowUnregistered, "allow-unregistered-dialect", false, "accept ops of unknown dialects in generic form")
 	flags.BoolVar(&o.verifyEach, "verify-each", true, "verify the IR after each pass")
-	flags.StringVar(&o.remarks, "remarks", "", "say why the passes did what they did, on one `TOPIC` (copy, fusion, schedule) or all")
+	flags.StringVar(&o.remarks, "remarks", "", "say why the passes did what they did, on one `TOPIC`: "+strings.Join(remarkTopics, ", "))
 	flags.Lookup("remarks").NoOptDefVal = "all"
 	addPassFlags(cmd, &o.steps)
 	return cmd
@@ -65,6 +68,9 @@ func optCommand() *cobra.Command {
 func (o *optimizer) run(_ *cobra.Command, args []string) error {
 	if len(args) == 0 && isTerminal(os.Stdin) {
 		return usagef("expected a FILE, or - for standard input")
+	}
+	if o.remarks != "" && !slices.Contains(remarkTopics, o.remarks) {
+		return usagef("--remarks takes one of %s, but has %q", strings.Join(remarkTopics, ", "), o.remarks)
 	}
 	source, err := readSource(append(args, standardStream)[0])
 	if err != nil {

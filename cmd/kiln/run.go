@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,15 +51,22 @@ After what the program prints comes a line for each result.`,
 }
 
 func (r *runner) run(cmd *cobra.Command, paths []string) error {
+	if err := checkApart(paths[0], r.outputs...); err != nil {
+		return err
+	}
 	source, err := readSource(paths[0])
 	if err != nil {
 		return err
 	}
-	stdout := bufio.NewWriter(os.Stdout)
-	defer stdout.Flush()
-	var output io.Writer = stdout
-	if isTerminal(os.Stdout) {
-		output = os.Stdout
+	stream := os.Stdout
+	if slices.Contains(r.outputs, standardStream) {
+		stream = os.Stderr // or the text would spoil the array
+	}
+	buffered := bufio.NewWriter(stream)
+	defer buffered.Flush()
+	var output io.Writer = buffered
+	if isTerminal(stream) {
+		output = stream
 	}
 	var printed bytes.Buffer
 	options := append(r.options(source), kiln.WithOutput(output))
@@ -90,7 +98,7 @@ func (r *runner) run(cmd *cobra.Command, paths []string) error {
 	for i, t := range f.Results() {
 		fmt.Fprintln(output, values.Summary(results[i], t))
 	}
-	if err := stdout.Flush(); err != nil {
+	if err := buffered.Flush(); err != nil {
 		return err
 	}
 	outcome := append(results, values.MemRefs(f, args)...)

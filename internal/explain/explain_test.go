@@ -205,6 +205,13 @@ func TestLongListingsAreCut(t *testing.T) {
 	assert.Equal(t, 5+14, source.Omitted)
 }
 
+func TestSourceIsShownDecoded(t *testing.T) {
+	const line = "func.func @f() { return }"
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(line+"\r\n", ""), "\x00") + "\x00"
+	r := mustRecord(t, utf16)
+	assert.Equal(t, []string{line}, unpack[listing](t, r, r.Source).Rows)
+}
+
 func TestNothingIsWrittenForABadProgram(t *testing.T) {
 	var page bytes.Buffer
 	require.ErrorContains(t, Write(&page, "func.func @f() { arith.nope }", nil), "<source>:1:18: error")

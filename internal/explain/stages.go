@@ -21,6 +21,9 @@ type snapshot struct {
 // addSource records the program's text, and which lines each op with a body covers.
 func (r *recorder) addSource(program *ir.Op) {
 	var source listing
+	if program.Loc.Source != nil {
+		r.text = program.Loc.Source.Text // which the parser has decoded
+	}
 	for line := range strings.Lines(r.text) {
 		source.add(strings.TrimRight(line, "\r\n"), int32(source.next()+1), plainRow)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -89,11 +88,24 @@ func (e elements) text(i int, floatFormat string) string {
 
 // Zeros returns a value of zeros.
 func Zeros(dtype kiln.DType, shape ...int) (kiln.Value, error) {
-	memory := kiln.Zeros[uint8](append(slices.Clone(shape), dtype.Size())...)
-	if memory.Err() != nil {
-		return nil, memory.Err()
+	var bits interface {
+		kiln.Value
+		Err() error
 	}
-	return kiln.ViewBytes(dtype, memory.Data(), shape...)
+	switch dtype.Size() {
+	case 1:
+		bits = kiln.Zeros[uint8](shape...)
+	case 2:
+		bits = kiln.Zeros[uint16](shape...)
+	case 4:
+		bits = kiln.Zeros[uint32](shape...)
+	default:
+		bits = kiln.Zeros[uint64](shape...)
+	}
+	if bits.Err() != nil {
+		return nil, bits.Err()
+	}
+	return kiln.ViewBytes(dtype, bits.Bytes(), shape...)
 }
 
 // Random returns a value of type t that depends only on seed and stream. Floats
