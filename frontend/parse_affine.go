@@ -116,15 +116,11 @@ func (a *affineParser) product() *ir.AffineExpr {
 		}
 		loc, operator := a.Loc(), a.advance()
 		right := a.factor()
-		if hasDim(right) && (kind != ir.AffineMul || hasDim(e)) {
+		if right.HasDim() && (kind != ir.AffineMul || e.HasDim()) {
 			a.Failf(loc, "this is not affine: '%s' needs a constant or a symbol on its right", operator)
 		}
 		e = ir.BinaryExpr(kind, e, right)
 	}
-}
-
-func hasDim(e *ir.AffineExpr) bool {
-	return e.Kind == ir.AffineDim || e.Left != nil && (hasDim(e.Left) || hasDim(e.Right))
 }
 
 func (a *affineParser) factor() *ir.AffineExpr {

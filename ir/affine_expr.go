@@ -156,6 +156,11 @@ func (e *AffineExpr) Uses(kind AffineKind, position int) bool {
 	return e.Kind == kind && int(e.Value) == position
 }
 
+// HasDim reports whether e mentions any dimension.
+func (e *AffineExpr) HasDim() bool {
+	return e.Kind == AffineDim || e.Left != nil && (e.Left.HasDim() || e.Right.HasDim())
+}
+
 // AsDim returns e's position if it is a bare dimension.
 func (e *AffineExpr) AsDim() (position int, ok bool) { return int(e.Value), e.Kind == AffineDim }
 

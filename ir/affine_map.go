@@ -117,23 +117,19 @@ func (m *AffineMap) strides(shape []int64) (strides []int64, offset int64, ok bo
 	for _, term := range terms {
 		e, factor := term.Expr, term.Factor
 		if e.Kind == AffineMul { // by a symbol, on either side
-			if e, factor = e.Left, Dynamic; !m.usesAnyDim(e) {
+			if e, factor = e.Left, Dynamic; !e.HasDim() {
 				e = term.Expr.Right
 			}
 		}
 		if d, isDim := e.AsDim(); isDim {
 			strides[d] = AddDynamic(strides[d], factor)
-		} else if m.usesAnyDim(term.Expr) {
+		} else if term.Expr.HasDim() {
 			return nil, 0, false
 		} else {
 			offset = Dynamic
 		}
 	}
 	return strides, offset, true
-}
-
-func (m *AffineMap) usesAnyDim(e *AffineExpr) bool {
-	return e.Kind == AffineDim || e.Left != nil && (m.usesAnyDim(e.Left) || m.usesAnyDim(e.Right))
 }
 
 // String returns the map without its affine_map<…> wrapper.

@@ -156,7 +156,7 @@ func (t *Type) Def() *TypeDef { return t.def }
 // Params returns the parameters of a dialect's type.
 func (t *Type) Params() []Attr { return t.params }
 
-// TypesOf returns the types of the values.
+// TypesOf returns the types of the values. The slice is new, and never nil.
 func TypesOf(values []*Value) []*Type {
 	types := make([]*Type, len(values))
 	for i, v := range values {

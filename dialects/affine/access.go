@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/shapes"
+	"github.com/kiln/kiln/dialects/internal/syntax"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/ir"
 )
@@ -41,7 +43,7 @@ func access(name, summary, plain string, effect ir.Effect) ir.OpDef {
 	return ir.OpDef{
 		Name:         name,
 		Summary:      summary,
-		Operands:     []ir.Port{{Name: "memref", Is: ir.RankedMemRef, Effect: effect}, indices("indices")},
+		Operands:     []ir.Port{{Name: "memref", Is: ir.RankedMemRef, Effect: effect}, shapes.Indices("indices")},
 		Attrs:        []ir.AttrSpec{{Name: mapAttr, Is: ir.MapKind}},
 		Verify:       verifyAccess,
 		Canonicalize: canonicalizeAccess,
@@ -133,13 +135,13 @@ func printBufferType(p *ir.Printer, op *ir.Op) {
 }
 
 func parsePrefetch(p ir.Parser, s *ir.State) {
-	parseAccess(p, s, func() { memref.ParsePrefetchHints(p, s) })
+	parseAccess(p, s, func() { syntax.ParsePrefetchHints(p, s) })
 }
 
 func printPrefetch(p *ir.Printer, op *ir.Op) {
 	p.Text(" ")
 	printElement(p, op)
-	memref.PrintPrefetchHints(p, op)
+	syntax.PrintPrefetchHints(p, op)
 	printBufferType(p, op)
 }
 

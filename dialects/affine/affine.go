@@ -32,10 +32,6 @@ const mapAttr = "map"
 // MapOf returns the map of an op that applies one, or that accesses memory through one.
 func MapOf(op *ir.Op) *ir.AffineMap { return op.Attr(mapAttr).(*ir.AffineMap) }
 
-func indices(name string) ir.Port {
-	return ir.Port{Name: name, Type: ir.Fixed(ir.Index), Variadic: true}
-}
-
 // parseInputs reads (%dims)[%symbols] for the map m.
 func parseInputs(p ir.Parser, m *ir.AffineMap) []*ir.Value {
 	loc := p.Loc()

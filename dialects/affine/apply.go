@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -115,7 +116,7 @@ func defineMapOp(name, summary string) *ir.OpDef {
 	return Dialect.Op(ir.OpDef{
 		Name:     name,
 		Summary:  summary,
-		Operands: []ir.Port{indices("operands")},
+		Operands: []ir.Port{shapes.Indices("operands")},
 		Results:  []ir.Port{{Name: "result", Type: ir.Fixed(ir.Index)}},
 		Attrs:    []ir.AttrSpec{{Name: mapAttr, Is: ir.MapKind}},
 		Traits:   ir.Pure,

@@ -49,10 +49,6 @@ func input(leaf *ir.AffineExpr, dims int) int {
 	return int(leaf.Value)
 }
 
-func hasDim(e *ir.AffineExpr) bool {
-	return e.Kind == ir.AffineDim || e.Left != nil && (hasDim(e.Left) || hasDim(e.Right))
-}
-
 // substitute rewrites e over c's values. If deep, it replaces an input by the expression that defines it.
 func (c *composer) substitute(e *ir.AffineExpr, dims int, inputs []ir.Size, symbolic, deep bool) *ir.AffineExpr {
 	switch {
@@ -62,7 +58,7 @@ func (c *composer) substitute(e *ir.AffineExpr, dims int, inputs []ir.Size, symb
 		return c.leaf(inputs[input(e, dims)], symbolic, deep)
 	}
 	first, second := e.Left, e.Right
-	if e.Kind == ir.AffineMul && hasDim(second) && !hasDim(first) {
+	if e.Kind == ir.AffineMul && second.HasDim() && !first.HasDim() {
 		first, second = second, first
 	}
 	left := c.substitute(first, dims, inputs, symbolic, deep)

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/control"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
@@ -74,7 +76,7 @@ func defineFor() {
 	For = Dialect.Op(ir.OpDef{
 		Name:     "affine.for",
 		Summary:  "Runs its body at a constant step between bounds that affine maps give, carrying values along.",
-		Operands: []ir.Port{indices("lowerBoundOperands"), indices("upperBoundOperands"), {Name: "inits", Variadic: true}},
+		Operands: []ir.Port{shapes.Indices("lowerBoundOperands"), shapes.Indices("upperBoundOperands"), {Name: "inits", Variadic: true}},
 		Results:  anyResults,
 		Attrs: []ir.AttrSpec{
 			{Name: forBounds[0], Is: ir.MapKind}, {Name: forBounds[1], Is: ir.MapKind}, {Name: stepAttr, Is: ir.IntKind(ir.Index)},
@@ -110,7 +112,7 @@ func parseFor(p ir.Parser, s *ir.State) {
 		step = p.Int()
 	}
 	s.SetAttr(stepAttr, ir.Int(ir.Index, step))
-	carried, inits := scf.ParseCarried(p, s, "iter_args")
+	carried, inits := control.ParseCarried(p, s, "iter_args")
 	s.AddGroup(inits...)
 	s.Regions = append(s.Regions, p.Region(append([]ir.Argument{iv}, carried...)...))
 	p.AttrDict(s)
@@ -142,7 +144,7 @@ func printFor(p *ir.Printer, op *ir.Op) {
 		p.Text(" step ")
 		p.Int(step)
 	}
-	scf.PrintCarried(p, "iter_args", op.Body().Args()[1:], op.Group(initsGroup))
+	control.PrintCarried(p, "iter_args", op.Body().Args()[1:], op.Group(initsGroup))
 	p.Text(" ")
 	p.Region(op.Region(0), false)
 	p.AttrDict(op, forBounds[0], forBounds[1], stepAttr)
@@ -167,7 +169,7 @@ func verifyFor(op *ir.Op) error {
 	if len(op.Body().Args()) == 0 {
 		return op.Errorf("needs an induction variable")
 	}
-	return cmp.Or(verifyRanges(op), scf.VerifyCarried(op, op.Group(initsGroup), op.Body().Args()[1:]))
+	return cmp.Or(verifyRanges(op), control.VerifyCarried(op, op.Group(initsGroup), op.Body().Args()[1:]))
 }
 
 func verifyRanges(loop *ir.Op) error {
@@ -199,7 +201,7 @@ func canonicalizeFor(b *ir.Builder, op *ir.Op) bool {
 	upper, upperKnown := forBound(op, 1).constant()
 	switch inits := op.Group(initsGroup); {
 	case !lowerKnown || !upperKnown || upper > lower && uint64(upper-lower) > uint64(op.IntAttr(stepAttr)):
-		return scf.DropCarried(op)
+		return control.DropCarried(op)
 	case upper <= lower:
 		op.ReplaceWith(inits...)
 	default:

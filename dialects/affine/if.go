@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/control"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
@@ -21,7 +23,7 @@ func defineIf() {
 	If = Dialect.Op(ir.OpDef{
 		Name:     "affine.if",
 		Summary:  "Runs its first region if its operands lie in an integer set, and its second otherwise.",
-		Operands: []ir.Port{indices("operands")},
+		Operands: []ir.Port{shapes.Indices("operands")},
 		Results:  anyResults,
 		Attrs:    []ir.AttrSpec{{Name: conditionAttr, Is: ir.SetKind}},
 		Regions:  []ir.RegionSpec{body("then"), otherwise},
@@ -33,14 +35,14 @@ func defineIf() {
 				p.Failf(loc, "expected an integer set")
 			}
 			s.Operands = parseInputs(p, set.Exprs)
-			scf.ParseBranches(p, s)
+			control.ParseBranches(p, s)
 			s.SetAttr(conditionAttr, set)
 		},
 		Print: func(p *ir.Printer, op *ir.Op) {
 			p.Text(" ")
 			p.Attr(ConditionOf(op))
 			printInputs(p, ConditionOf(op).Exprs, op.Operands())
-			scf.PrintBranches(p, op, conditionAttr)
+			control.PrintBranches(p, op, conditionAttr)
 		},
 		Verify:       verifyIf,
 		Canonicalize: canonicalizeIf,
@@ -65,12 +67,12 @@ func canonicalizeIf(b *ir.Builder, op *ir.Op) bool {
 	decided := true
 	for i, e := range m.Results {
 		if e.Kind == ir.AffineConst && !satisfies(e.Value, set.IsEquality[i]) {
-			return scf.TakeBranch(b, op, 1)
+			return control.TakeBranch(b, op, 1)
 		}
 		decided = decided && e.Kind == ir.AffineConst
 	}
 	if decided {
-		return scf.TakeBranch(b, op, 0)
+		return control.TakeBranch(b, op, 0)
 	}
 	if m.Equal(set.Exprs) && slices.Equal(inputs, op.Operands()) {
 		return false

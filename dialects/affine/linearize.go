@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -31,7 +32,7 @@ func defineLinearize() {
 	LinearizeIndex = Dialect.Op(ir.OpDef{
 		Name:     "affine.linearize_index",
 		Summary:  "Computes the row-major position of a point in a grid.",
-		Operands: []ir.Port{indices("multi_index"), indices("dynamic_basis")},
+		Operands: []ir.Port{shapes.Indices("multi_index"), shapes.Indices("dynamic_basis")},
 		Results:  []ir.Port{{Name: "linear_index", Type: ir.Fixed(ir.Index)}},
 		Attrs:    []ir.AttrSpec{basis, {Name: "disjoint", Is: flagKind, Default: ir.Bool(false)}},
 		Traits:   ir.Pure,
@@ -62,8 +63,8 @@ func defineLinearize() {
 	DelinearizeIndex = Dialect.Op(ir.OpDef{
 		Name:     "affine.delinearize_index",
 		Summary:  "Computes the point of a grid that has a row-major position.",
-		Operands: []ir.Port{{Name: "linear_index", Type: ir.Fixed(ir.Index)}, indices("dynamic_basis")},
-		Results:  []ir.Port{indices("multi_index")},
+		Operands: []ir.Port{{Name: "linear_index", Type: ir.Fixed(ir.Index)}, shapes.Indices("dynamic_basis")},
+		Results:  []ir.Port{shapes.Indices("multi_index")},
 		Attrs:    []ir.AttrSpec{basis},
 		Traits:   ir.Pure,
 		Parse: func(p ir.Parser, s *ir.State) {

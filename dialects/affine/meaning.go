@@ -1,7 +1,7 @@
 package affine
 
 import (
-	"github.com/kiln/kiln/dialects/scf"
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -84,7 +84,7 @@ func runScalarAccess(c *interp.Compiler, op *ir.Op) interp.Step {
 	}
 }
 
-// compileGrid returns a function that does what [scf.RunGrid] does for a loop's ranges.
+// compileGrid returns a function that does what [control.RunGrid] does for a loop's ranges.
 func compileGrid(c *interp.Compiler, loop *ir.Op) func(f *interp.Frame, point []interp.Value, visit func()) {
 	var bounds [2][]evaluator
 	var steps []int64
@@ -96,7 +96,7 @@ func compileGrid(c *interp.Compiler, loop *ir.Op) func(f *interp.Frame, point []
 		for d := range steps {
 			lower[d], upper[d] = bounds[0][d](f), bounds[1][d](f)
 		}
-		scf.RunGrid(point, lower, upper, steps, visit)
+		control.RunGrid(point, lower, upper, steps, visit)
 	}
 }
 
@@ -135,7 +135,7 @@ func runParallel(c *interp.Compiler, op *ir.Op) interp.Step {
 func runIf(c *interp.Compiler, op *ir.Op) interp.Step {
 	set := ConditionOf(op)
 	constraints := compileMap(c, set.Exprs, op.Operands())
-	return scf.RunBranch(c, op, func(f *interp.Frame, _ []int) int {
+	return control.RunBranch(c, op, func(f *interp.Frame, _ []int) int {
 		for i, constraint := range constraints {
 			if !satisfies(constraint(f), set.IsEquality[i]) {
 				return 1

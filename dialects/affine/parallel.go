@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/control"
+	"github.com/kiln/kiln/dialects/internal/rmw"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
@@ -17,20 +20,8 @@ const (
 	reductionsAttr = "reductions"
 )
 
-// The reductions, in the order in which MLIR numbers them. An assignment cannot reduce.
-var (
-	reductionNames = []string{
-		"addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu",
-		"minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori",
-	}
-	reductionOps = []*ir.OpDef{
-		arith.AddF, arith.AddI, arith.AndI, nil, arith.MaximumF, arith.MaxNumF, arith.MaxSI, arith.MaxUI,
-		arith.MinimumF, arith.MinNumF, arith.MinSI, arith.MinUI, arith.MulF, arith.MulI, arith.OrI, arith.XOrI,
-	}
-)
-
 func reduction(op *ir.Op, result int) *arith.Combiner {
-	return arith.CombinerOf(reductionOps[op.IntsAttr(reductionsAttr)[result]])
+	return arith.CombinerOf(rmw.Ops[op.IntsAttr(reductionsAttr)[result]])
 }
 
 func parallelMap(op *ir.Op, side int) *ir.AffineMap {
@@ -60,13 +51,13 @@ func defineParallel() {
 	Parallel = Dialect.Op(ir.OpDef{
 		Name:     "affine.parallel",
 		Summary:  "Runs its body for each point of a grid in any order, and reduces what the iterations yield.",
-		Operands: []ir.Port{indices("mapOperands")},
+		Operands: []ir.Port{shapes.Indices("mapOperands")},
 		Results:  []ir.Port{{Name: "results", Is: ir.AnyScalar, Variadic: true}},
 		Attrs: []ir.AttrSpec{
 			{Name: parallelBounds[0].m, Is: ir.MapKind}, {Name: parallelBounds[0].groups, Is: ir.DenseKind},
 			{Name: parallelBounds[1].m, Is: ir.MapKind}, {Name: parallelBounds[1].groups, Is: ir.DenseKind},
 			{Name: stepsAttr, Is: ir.ArrayOf(ir.IntKind(ir.I64))},
-			{Name: reductionsAttr, Is: ir.ArrayOf(ir.KeywordKind(ir.I64, reductionNames...))},
+			{Name: reductionsAttr, Is: ir.ArrayOf(rmw.Kind)},
 		},
 		Regions:    []ir.RegionSpec{body("body")},
 		Traits:     ir.RecursiveEffects | ir.Loop,
@@ -79,7 +70,7 @@ func defineParallel() {
 }
 
 func parseParallel(p ir.Parser, s *ir.State) {
-	ivs := scf.ParseInductionVars(p)
+	ivs := control.ParseInductionVars(p)
 	for side, keyword := range [...]string{"=", "to"} {
 		p.Expect(keyword)
 		parseBoundGroups(p, s, side)
@@ -91,12 +82,12 @@ func parseParallel(p ir.Parser, s *ir.State) {
 	}
 	if p.Accept("reduce") {
 		p.List("(", ")", func() {
-			reductions = append(reductions, ir.Int(ir.I64, int64(slices.Index(reductionNames, p.OneOf(reductionNames...)))))
+			reductions = append(reductions, ir.Int(ir.I64, int64(slices.Index(rmw.Names, p.OneOf(rmw.Names...)))))
 		})
 	}
 	s.SetAttr(stepsAttr, steps)
 	s.SetAttr(reductionsAttr, reductions)
-	scf.ParseResults(p, s)
+	control.ParseResults(p, s)
 	s.Regions = append(s.Regions, p.Region(ivs...))
 	p.AttrDict(s)
 }
@@ -151,9 +142,9 @@ func printParallel(p *ir.Printer, op *ir.Op) {
 		list(" step ", len(ranges), func(d int) { p.Int(ranges[d].Step) })
 	}
 	if kinds := op.IntsAttr(reductionsAttr); len(kinds) > 0 {
-		list(" reduce ", len(kinds), func(i int) { p.Attr(ir.StringAttr(reductionNames[kinds[i]])) })
+		list(" reduce ", len(kinds), func(i int) { p.Attr(ir.StringAttr(rmw.Names[kinds[i]])) })
 	}
-	scf.PrintResults(p, op.Results())
+	control.PrintResults(p, op.Results())
 	p.Text(" ")
 	p.Region(op.Region(0), false)
 	p.AttrDict(op, parallelBounds[0].m, parallelBounds[0].groups, parallelBounds[1].m, parallelBounds[1].groups, stepsAttr, reductionsAttr)
@@ -186,8 +177,8 @@ func verifyParallel(op *ir.Op) error {
 		return op.Errorf("needs a reduction for each of its %d result(s), but has %d", len(op.Results()), len(kinds))
 	}
 	for i, kind := range kinds {
-		if def, t := reductionOps[kind], op.Result(i).Type(); def == nil || !def.Operands[0].Is.Holds(t) {
-			return op.Errorf("cannot reduce %s by '%s'", t, reductionNames[kind])
+		if def, t := rmw.Ops[kind], op.Result(i).Type(); def == nil || !def.Operands[0].Is.Holds(t) {
+			return op.Errorf("cannot reduce %s by '%s'", t, rmw.Names[kind])
 		}
 	}
 	return verifyRanges(op)

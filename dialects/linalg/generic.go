@@ -3,12 +3,13 @@ package linalg
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/syntax"
 	"github.com/kiln/kiln/ir"
 )
 
 const (
 	mapsAttr      = "indexing_maps"
-	iteratorsAttr = "iterator_types"
+	iteratorsAttr = syntax.IteratorsAttr
 	iteratorEnum  = "linalg.iterator_type"
 )
 
@@ -137,26 +138,7 @@ func genericNest(op *ir.Op) Nest {
 }
 
 func parseGeneric(p ir.Parser, s *ir.State) {
-	loc := p.Loc()
-	traits, ok := p.Attr().(ir.DictAttr)
-	if !ok {
-		p.Failf(loc, "expected {indexing_maps = […], iterator_types = […]}")
-	}
-	s.Attrs = append(s.Attrs, traits...)
-	if names, ok := traits.Get(iteratorsAttr).(ir.ArrayAttr); ok {
-		iterators := slices.Clone(names)
-		for loop, name := range names {
-			switch name, isString := name.(ir.StringAttr); {
-			case name == "parallel":
-				iterators[loop] = parallelAttr
-			case name == "reduction", name == "window":
-				iterators[loop] = reductionAttr
-			case isString:
-				p.Failf(loc, `unknown iterator type %q: expected "parallel" or "reduction"`, string(name))
-			}
-		}
-		s.SetAttr(iteratorsAttr, iterators)
-	}
+	syntax.ParseTraits(p, s, iteratorEnum)
 	parseOperands(p, s)
 	if p.Accept("attrs") {
 		p.Expect("=")
@@ -170,11 +152,7 @@ func printGeneric(p *ir.Printer, op *ir.Op) {
 	var traits, rest ir.DictAttr
 	for _, attr := range op.Attrs() {
 		if attr.Name == iteratorsAttr {
-			names := slices.Clone(attr.Value.(ir.ArrayAttr))
-			for loop, iterator := range names {
-				names[loop] = ir.StringAttr(iterator.(ir.EnumAttr).Value)
-			}
-			attr.Value = names
+			attr.Value = syntax.IteratorNames(op)
 		}
 		if slices.Contains(genericAttrs, attr.Name) {
 			traits = append(traits, attr)

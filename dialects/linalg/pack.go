@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
 )
@@ -16,7 +17,7 @@ const tilingFormat = "(`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos
 var (
 	sourcePort  = ir.Port{Name: "source", Is: ir.RankedTensor}
 	destPort    = ir.Port{Name: "dest", Is: ir.RankedTensor, Destination: true}
-	tilesPort   = ir.Port{Name: "inner_tiles", Type: ir.Fixed(ir.Index), Variadic: true}
+	tilesPort   = shapes.Indices("inner_tiles")
 	tilingAttrs = []ir.AttrSpec{
 		{Name: outerOrderAttr, Is: ir.IntsKind(ir.I64), Optional: true},
 		{Name: tiledDimsAttr, Is: ir.IntsKind(ir.I64)},

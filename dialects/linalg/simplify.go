@@ -12,6 +12,10 @@ import (
 // simplifyStructured is the canonicalization of every structured op.
 func simplifyStructured(b *ir.Builder, op *ir.Op) bool {
 	s, _ := View(op)
+	return s.simplify(b)
+}
+
+func (s Structured) simplify(b *ir.Builder) bool {
 	return bypassCasts(b, s) || dropEmptyNest(s) || forwardCopy(b, s)
 }
 
@@ -19,7 +23,7 @@ func simplifyStructured(b *ir.Builder, op *ir.Op) bool {
 func init() {
 	Generic.Canonicalize = func(b *ir.Builder, op *ir.Op) bool {
 		s, _ := View(op)
-		return bypassCasts(b, s) || dropEmptyNest(s) || forwardCopy(b, s) || dropOperands(b, s)
+		return s.simplify(b) || dropOperands(b, s)
 	}
 }
 

@@ -1,6 +1,9 @@
 package memref
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/internal/syntax"
+	"github.com/kiln/kiln/ir"
+)
 
 func buffer(effect ir.Effect) ir.Port {
 	return ir.Port{Name: "memref", Is: ir.RankedMemRef, Effect: effect}
@@ -97,7 +100,7 @@ func parsePrefetch(p ir.Parser, s *ir.State) {
 	p.Expect("[")
 	position := p.Operands()
 	p.Expect("]")
-	ParsePrefetchHints(p, s)
+	syntax.ParsePrefetchHints(p, s)
 	p.AttrDict(s)
 	p.Expect(":")
 	s.Operands = append([]*ir.Value{p.Resolve(name, p.Type())}, p.ResolveAll(position, ir.Index)...)
@@ -105,27 +108,10 @@ func parsePrefetch(p ir.Parser, s *ir.State) {
 
 func printPrefetch(p *ir.Printer, op *ir.Op) {
 	printElement(p, op)
-	PrintPrefetchHints(p, op)
+	syntax.PrintPrefetchHints(p, op)
 	p.AttrDict(op, "isWrite", "localityHint", "isDataCache")
 	p.Text(" : ")
 	p.TypeOf(op.Operand(0))
-}
-
-// ParsePrefetchHints reads ", read, locality<3>, data".
-func ParsePrefetchHints(p ir.Parser, s *ir.State) {
-	p.Expect(",")
-	s.SetAttr("isWrite", ir.Bool(p.OneOf("read", "write") == "write"))
-	p.Expect(",", "locality", "<")
-	s.SetAttr("localityHint", ir.Int(ir.I32, p.Int()))
-	p.Expect(">", ",")
-	s.SetAttr("isDataCache", ir.Bool(p.OneOf("data", "instr") == "data"))
-}
-
-// PrintPrefetchHints is the inverse of [ParsePrefetchHints].
-func PrintPrefetchHints(p *ir.Printer, op *ir.Op) {
-	p.Text(", ", [...]string{"read", "write"}[op.IntAttr("isWrite")], ", locality<")
-	p.Int(op.IntAttr("localityHint"))
-	p.Text(">, ", [...]string{"instr", "data"}[op.IntAttr("isDataCache")])
 }
 
 func printElement(p *ir.Printer, op *ir.Op) {

@@ -79,8 +79,9 @@ func simplifyAllocation(b *ir.Builder, op *ir.Op) bool {
 	if t.IsStatic() || t.Layout() != nil {
 		return false
 	}
-	shape, dynamic := ir.SplitSizes(shapes.FoldSizes(ir.JoinSizes(t.Shape(), op.Group(0))))
-	if len(dynamic) == len(op.Group(0)) || !isPossibleShape(shape) {
+	sizes := shapes.FoldSizes(ir.JoinSizes(t.Shape(), op.Group(0)))
+	shape, dynamic := ir.SplitSizes(sizes)
+	if len(dynamic) == len(op.Group(0)) || !shapes.FitsType(sizes) {
 		return false
 	}
 	static := b.Create(ir.State{
@@ -89,17 +90,6 @@ func simplifyAllocation(b *ir.Builder, op *ir.Op) bool {
 	})
 	op.ReplaceWith(BuildCast(b, static.Result(0), t))
 	return true
-}
-
-// isPossibleShape reports whether a type may have the given sizes.
-func isPossibleShape(shape []int64) bool {
-	room := int64(ir.MaxElements)
-	return !slices.ContainsFunc(shape, func(size int64) bool {
-		if size > 0 {
-			room /= size
-		}
-		return room == 0 || size < 0 && size != ir.Dynamic
-	})
 }
 
 func isOnlyWritten(buffer *ir.Value) bool {

@@ -1,39 +1,30 @@
 package memref
 
-import "github.com/kiln/kiln/ir"
-
-// atomicKinds lists, in MLIR's order, how an atomic_rmw can combine the old element with its operand.
-var atomicKinds = [...]struct{ keyword, op string }{
-	{"addf", "arith.addf"}, {"addi", "arith.addi"}, {"andi", "arith.andi"}, {"assign", ""},
-	{"maximumf", "arith.maximumf"}, {"maxnumf", "arith.maxnumf"}, {"maxs", "arith.maxsi"}, {"maxu", "arith.maxui"},
-	{"minimumf", "arith.minimumf"}, {"minnumf", "arith.minnumf"}, {"mins", "arith.minsi"}, {"minu", "arith.minui"},
-	{"mulf", "arith.mulf"}, {"muli", "arith.muli"}, {"ori", "arith.ori"}, {"xori", "arith.xori"},
-}
+import (
+	"github.com/kiln/kiln/dialects/internal/rmw"
+	"github.com/kiln/kiln/ir"
+)
 
 // Kiln runs on threads only loops that it made itself, and those hold no atomics.
 // So each atomic lowers to a load and a store.
 func defineAtomics() {
-	var keywords []string
-	for _, kind := range atomicKinds {
-		keywords = append(keywords, kind.keyword)
-	}
 	old := []ir.Port{{Name: "result", Is: ir.AnyScalar, Type: ir.ElemOf("memref")}}
 	AtomicRMW = Dialect.Op(ir.OpDef{
 		Name: "memref.atomic_rmw", Summary: "Combines an element with a value, and gives the old element.",
 		Operands: []ir.Port{{Name: "value", Type: ir.ElemOf("memref")}, buffer(ir.Read | ir.Write), indices},
 		Results:  old,
-		Attrs:    []ir.AttrSpec{{Name: "kind", Is: ir.KeywordKind(ir.I64, keywords...)}},
+		Attrs:    []ir.AttrSpec{{Name: "kind", Is: rmw.Kind}},
 		Format:   "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($result)",
 		Verify: func(op *ir.Op) error {
-			kind, t := atomicKinds[op.IntAttr("kind")], op.Result(0).Type()
-			if kind.op != "" && t.IsFloat() != (kind.keyword[len(kind.keyword)-1] == 'f') {
-				return op.Errorf("cannot apply '%s' to %s", kind.keyword, t)
+			kind, t := op.IntAttr("kind"), op.Result(0).Type()
+			if def := rmw.Ops[kind]; def != nil && !def.Operands[0].Is.Holds(t) {
+				return op.Errorf("cannot apply '%s' to %s", rmw.Names[kind], t)
 			}
 			return verifyIndices(op)
 		},
 		Lower: func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
 			value, old := op.Operand(0), BuildLoad(b, op.Operand(1), op.Group(2)...)
-			if def := combiner(op); def != nil {
+			if def := rmw.Ops[op.IntAttr("kind")]; def != nil {
 				value = b.Value(def, old, value)
 			}
 			BuildStore(b, value, op.Operand(1), op.Group(2)...)
@@ -65,9 +56,4 @@ func defineAtomics() {
 			return []*ir.Value{old}, true
 		},
 	})
-}
-
-// combiner returns the arith op that an atomic_rmw applies, or nil if it only assigns.
-func combiner(op *ir.Op) *ir.OpDef {
-	return op.Context().Registry.Op(atomicKinds[op.IntAttr("kind")].op)
 }

@@ -83,7 +83,7 @@ func foldSubView(op *ir.Op) ir.Folded {
 func simplifySubView(b *ir.Builder, op *ir.Op) bool {
 	source := Uncast(op.Operand(0))
 	s, changed := SliceOf(op).Folded(source.Type().Shape())
-	if s.OutOfBounds(source.Type().Shape()) >= 0 || !isPossibleShape(s.Shape()) {
+	if s.OutOfBounds(source.Type().Shape()) >= 0 || !shapes.FitsType(s.Sizes) {
 		return false
 	}
 	dropped := DroppedDims(op)

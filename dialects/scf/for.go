@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -21,7 +23,7 @@ type NestBody func(b *ir.Builder, ivs, carried []*ir.Value) []*ir.Value
 
 // BuildFor creates a loop that carries values from inits on.
 func BuildFor(b *ir.Builder, lower, upper, step *ir.Value, inits []*ir.Value, body LoopBody) ForOp {
-	types := resultTypes(inits)
+	types := ir.TypesOf(inits)
 	op := b.Create(ir.State{Def: For, Operands: append([]*ir.Value{lower, upper, step}, inits...), Types: types})
 	block := op.Region(0).AddBlock(append([]*ir.Type{lower.Type()}, types...)...)
 	inner := ir.AtEnd(block, b.Loc)
@@ -31,7 +33,7 @@ func BuildFor(b *ir.Builder, lower, upper, step *ir.Value, inits []*ir.Value, bo
 
 // BuildLoop creates a loop over indices that carries nothing.
 func BuildLoop(b *ir.Builder, lower, upper, step ir.Size, body func(b *ir.Builder, iv *ir.Value)) ForOp {
-	return BuildFor(b, indexValue(b, lower), indexValue(b, upper), indexValue(b, step), nil,
+	return BuildFor(b, arith.ValueOf(b, lower), arith.ValueOf(b, upper), arith.ValueOf(b, step), nil,
 		func(b *ir.Builder, iv *ir.Value, _ []*ir.Value) []*ir.Value {
 			body(b, iv)
 			return nil
@@ -55,7 +57,7 @@ func UpTo(sizes ...ir.Size) []Range {
 func BuildNest(b *ir.Builder, ranges []Range, inits []*ir.Value, body NestBody) []*ir.Value {
 	bounds := make([][3]*ir.Value, len(ranges))
 	for i, r := range ranges {
-		bounds[i] = [3]*ir.Value{indexValue(b, r.Lower), indexValue(b, r.Upper), indexValue(b, r.Step)}
+		bounds[i] = [3]*ir.Value{arith.ValueOf(b, r.Lower), arith.ValueOf(b, r.Upper), arith.ValueOf(b, r.Step)}
 	}
 	var nest NestBody
 	nest = func(b *ir.Builder, ivs, carried []*ir.Value) []*ir.Value {
@@ -68,13 +70,6 @@ func BuildNest(b *ir.Builder, ranges []Range, inits []*ir.Value, body NestBody) 
 		}).Results()
 	}
 	return nest(b, make([]*ir.Value, 0, len(ranges)), inits)
-}
-
-func indexValue(b *ir.Builder, s ir.Size) *ir.Value {
-	if s.IsStatic() {
-		return b.Constant(ir.Int(ir.Index, s.Const), ir.Index)
-	}
-	return s.Value
 }
 
 // Lower returns the first value of the induction variable.
@@ -136,7 +131,7 @@ func (l ForOp) trips(lower, upper, step int64) (count uint64, ok bool) {
 // Carry replaces the loop by one that also carries values from inits on, which come
 // last among its arguments and results. Next computes, at the end of the body, what they become.
 func (l ForOp) Carry(inits []*ir.Value, next func(b *ir.Builder, carried []*ir.Value) []*ir.Value) ForOp {
-	grown := ForOp{rebuild(l.Op, slices.Concat(l.Operands(), inits), l.Results(), resultTypes(slices.Concat(l.Results(), inits)))}
+	grown := ForOp{control.Rebuild(l.Op, slices.Concat(l.Operands(), inits), l.Results(), ir.TypesOf(slices.Concat(l.Results(), inits)))}
 	carried := make([]*ir.Value, len(inits))
 	for i, init := range inits {
 		carried[i] = grown.Body().AddArg(init.Type())
@@ -179,7 +174,7 @@ func parseFor(p ir.Parser, s *ir.State) {
 		p.Expect(keyword)
 		bounds = append(bounds, p.Operand())
 	}
-	carried, inits := ParseCarried(p, s, "iter_args")
+	carried, inits := control.ParseCarried(p, s, "iter_args")
 	if p.Accept(":") {
 		iv.Type = p.Type()
 	}
@@ -198,11 +193,11 @@ func printFor(p *ir.Printer, op *ir.Op) {
 		p.Text(keyword)
 		p.Value(op.Operand(i))
 	}
-	if PrintCarried(p, "iter_args", l.Carried(), l.Inits()); l.IV().Type() != ir.Index {
+	if control.PrintCarried(p, "iter_args", l.Carried(), l.Inits()); l.IV().Type() != ir.Index {
 		p.Text(" : ")
 		p.TypeOf(l.IV())
 	}
-	printRegion(p, " ", op.Region(0))
+	control.PrintRegion(p, " ", op.Region(0))
 	p.AttrDict(op, unsignedAttr)
 }
 
@@ -211,17 +206,18 @@ func verifyFor(op *ir.Op) error {
 	if len(op.Body().Args()) == 0 || l.IV().Type() != l.Lower().Type() {
 		return op.Errorf("needs an induction variable of its bounds' type %s", l.Lower().Type())
 	}
-	return VerifyCarried(op, l.Inits(), l.Carried())
+	return control.VerifyCarried(op, l.Inits(), l.Carried())
 }
 
-// VerifyCarried checks that a loop's initial values, arguments, yielded values and results have the same types.
-func VerifyCarried(loop *ir.Op, inits, carried []*ir.Value) error {
-	if err := verifyTypes(loop, "starts from", inits, "its results", loop.Results()); err != nil {
-		return err
+func canonicalizeFor(b *ir.Builder, op *ir.Op) bool {
+	l := ForOp{op}
+	switch trips, known := l.TripCount(); {
+	case known && trips == 0:
+		op.ReplaceWith(l.Inits()...)
+	case known && trips == 1:
+		op.ReplaceWith(b.Inline(op.Body(), append([]*ir.Value{l.Lower()}, l.Inits()...)...)...)
+	default:
+		return control.DropCarried(op)
 	}
-	if err := verifyTypes(loop, "carries", carried, "its results", loop.Results()); err != nil {
-		return err
-	}
-	yield := loop.Body().Last()
-	return verifyTypes(yield, "yields", yield.Operands(), "the loop's results", loop.Results())
+	return true
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/control"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -18,7 +20,7 @@ type ForallOp struct{ *ir.Op }
 // BuildForall creates a loop whose iterations may run in any order, or at once.
 // What body puts into the [ForallOp.Updates] of its builder's loop updates the shared tensors.
 func BuildForall(b *ir.Builder, ranges []Range, outputs []*ir.Value, body func(b *ir.Builder, ivs, shared []*ir.Value)) ForallOp {
-	s := ir.State{Def: Forall, Types: resultTypes(outputs)}
+	s := ir.State{Def: Forall, Types: ir.TypesOf(outputs)}
 	var bounds [3][]ir.Size
 	var args []*ir.Type
 	for _, r := range ranges {
@@ -79,7 +81,7 @@ func defineForall() {
 			p.AttrDict(s)
 		},
 		Print: func(p *ir.Printer, op *ir.Op) {
-			printRegion(p, " ", op.Region(0))
+			control.PrintRegion(p, " ", op.Region(0))
 			p.AttrDict(op)
 		},
 		Verify:     verifyInParallel,
@@ -110,7 +112,7 @@ func defineForall() {
 }
 
 func parseForall(p ir.Parser, s *ir.State) {
-	ivs := ParseInductionVars(p)
+	ivs := control.ParseInductionVars(p)
 	normalized := p.Accept("in")
 	for g, keyword := range [...]string{"=", "to", "step"} {
 		static, dynamic := slices.Repeat([]int64{int64(g / 2)}, len(ivs)), []*ir.Value(nil) // from 0, by 1
@@ -123,7 +125,7 @@ func parseForall(p ir.Parser, s *ir.State) {
 		s.SetAttr(boundAttrs[g], ir.Ints(static...))
 		s.AddGroup(dynamic...)
 	}
-	shared, outputs := ParseCarried(p, s, "shared_outs")
+	shared, outputs := control.ParseCarried(p, s, "shared_outs")
 	s.AddGroup(outputs...)
 	s.Regions = append(s.Regions, p.Region(append(ivs, shared...)...))
 	p.AttrDict(s)
@@ -142,8 +144,8 @@ func printForall(p *ir.Printer, op *ir.Op) {
 			p.Sizes("(", ")", op.IntsAttr(boundAttrs[g]), op.Group(g))
 		}
 	}
-	PrintCarried(p, "shared_outs", l.Shared(), l.Outputs())
-	printRegion(p, " ", op.Region(0))
+	control.PrintCarried(p, "shared_outs", l.Shared(), l.Outputs())
+	control.PrintRegion(p, " ", op.Region(0))
 	p.AttrDict(op, boundAttrs[:]...)
 }
 
@@ -151,20 +153,14 @@ func verifyForall(op *ir.Op) error {
 	l := ForallOp{op}
 	rank := len(op.Body().Args()) - len(l.Outputs())
 	for g, name := range boundAttrs {
-		static, dynamic := op.IntsAttr(name), 0
-		for _, n := range static {
-			if n == ir.Dynamic {
-				dynamic++
-			}
-		}
-		if len(static) != rank || dynamic != len(op.Group(g)) {
+		if static := op.IntsAttr(name); len(static) != rank || shapes.CountDynamic(static) != len(op.Group(g)) {
 			return op.Errorf("needs a lower bound, an upper bound and a step for each of its %d induction variable(s)", rank)
 		}
 	}
 	return cmp.Or(
 		verifyRanges(op, l.IVs(), l.Ranges()),
-		verifyTypes(op, "starts from", l.Outputs(), "its results", op.Results()),
-		verifyTypes(op, "shares", l.Shared(), "its results", op.Results()),
+		control.VerifyTypes(op, "starts from", l.Outputs(), "its results", op.Results()),
+		control.VerifyTypes(op, "shares", l.Shared(), "its results", op.Results()),
 	)
 }
 

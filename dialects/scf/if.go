@@ -1,8 +1,7 @@
 package scf
 
 import (
-	"slices"
-
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -21,7 +20,7 @@ func BuildIf(b *ir.Builder, condition *ir.Value, then, otherwise Branch) *ir.Op 
 		}
 	}
 	if yielded := op.Body().Last().Operands(); len(yielded) > 0 {
-		return rebuild(op, op.Operands(), nil, ir.TypesOf(yielded))
+		return control.Rebuild(op, op.Operands(), nil, ir.TypesOf(yielded))
 	}
 	return op
 }
@@ -39,12 +38,12 @@ func defineIf() {
 		Traits: ir.RecursiveEffects,
 		Parse: func(p ir.Parser, s *ir.State) {
 			s.Operands = append(s.Operands, p.Resolve(p.Operand(), ir.I1))
-			ParseBranches(p, s)
+			control.ParseBranches(p, s)
 		},
 		Print: func(p *ir.Printer, op *ir.Op) {
 			p.Text(" ")
 			p.Value(op.Operand(0))
-			PrintBranches(p, op)
+			control.PrintBranches(p, op)
 		},
 		Verify: func(op *ir.Op) error {
 			if len(op.Results()) > 0 && op.Region(1).Entry() == nil {
@@ -54,44 +53,12 @@ func defineIf() {
 		},
 		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
 			if condition, known := ir.ConstantInt(op.Operand(0)); known {
-				return TakeBranch(b, op, int(1-condition&1))
+				return control.TakeBranch(b, op, int(1-condition&1))
 			}
-			return dropBranchResults(op)
+			return control.DropBranchResults(op)
 		},
 		Implements: meaning(runIf),
 	})
-}
-
-// TakeBranch replaces op by the contents of one of its regions, which has at most one block.
-// It returns true, as a [ir.Pattern] that changed something does.
-func TakeBranch(b *ir.Builder, op *ir.Op, region int) bool {
-	if block := op.Region(region).Entry(); block != nil {
-		op.ReplaceWith(b.Inline(block)...)
-	} else {
-		op.Erase()
-	}
-	return true
-}
-
-// dropBranchResults removes the results that are unused, or the same whichever region runs.
-func dropBranchResults(op *ir.Op) bool {
-	dropped := make([]bool, len(op.Results()))
-	for i, result := range op.Results() {
-		first := op.Body().Last().Operand(i)
-		if !slices.ContainsFunc(op.Regions(), func(r *ir.Region) bool { return r.Entry().Last().Operand(i) != first }) {
-			result.ReplaceUses(first)
-		}
-		dropped[i] = !result.IsUsed()
-	}
-	if !slices.Contains(dropped, true) {
-		return false
-	}
-	for _, region := range op.Regions() {
-		yield := region.Entry().Last()
-		yield.SetOperands(without(yield.Operands(), dropped)...)
-	}
-	dropResults(op, op.Operands(), dropped)
-	return true
 }
 
 func defineExecuteRegion() {
@@ -104,17 +71,17 @@ func defineExecuteRegion() {
 		Regions: []ir.RegionSpec{{Name: "region"}},
 		Traits:  ir.RecursiveEffects,
 		Parse: func(p ir.Parser, s *ir.State) {
-			if ParseResults(p, s); p.Accept(noInline) {
+			if control.ParseResults(p, s); p.Accept(noInline) {
 				s.SetAttr(noInline, ir.UnitAttr{})
 			}
 			s.Regions = append(s.Regions, p.Region())
 			p.AttrDict(s)
 		},
 		Print: func(p *ir.Printer, op *ir.Op) {
-			if PrintResults(p, op.Results()); op.Attr(noInline) != nil {
+			if control.PrintResults(p, op.Results()); op.Attr(noInline) != nil {
 				p.Text(" ", noInline)
 			}
-			printRegion(p, " ", op.Region(0))
+			control.PrintRegion(p, " ", op.Region(0))
 			p.AttrDict(op, noInline)
 		},
 		Verify: func(op *ir.Op) error {
@@ -124,7 +91,7 @@ func defineExecuteRegion() {
 			return verifyBranches(op)
 		},
 		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
-			return len(op.Region(0).Blocks()) == 1 && op.Body().Last().Def == Yield && op.Attr(noInline) == nil && TakeBranch(b, op, 0)
+			return len(op.Region(0).Blocks()) == 1 && op.Body().Last().Def == Yield && op.Attr(noInline) == nil && control.TakeBranch(b, op, 0)
 		},
 		Implements: meaning(runExecuteRegion),
 	})

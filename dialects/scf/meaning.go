@@ -1,8 +1,7 @@
 package scf
 
 import (
-	"slices"
-
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -29,26 +28,16 @@ func runFor(c *interp.Compiler, op *ir.Op) interp.Step {
 	}
 }
 
-// RunBranch is the meaning of an op that runs the region that choose picks, and returns what that yields.
-func RunBranch(c *interp.Compiler, op *ir.Op, choose func(f *interp.Frame, operands []int) int) interp.Step {
-	in, out := c.Slots(op.Operands()), c.Slots(op.Results())
-	regions := make([]*interp.Region, len(op.Regions()))
-	for i, region := range op.Regions() {
-		regions[i] = c.Region(region)
-	}
-	return func(f *interp.Frame) { f.Put(out, regions[choose(f, in)].Run(f)) }
-}
-
 func runIf(c *interp.Compiler, op *ir.Op) interp.Step {
-	return RunBranch(c, op, func(f *interp.Frame, in []int) int { return int(1 - f.Slots[in[0]].Bits&1) })
+	return control.RunBranch(c, op, func(f *interp.Frame, in []int) int { return int(1 - f.Slots[in[0]].Bits&1) })
 }
 
 func runExecuteRegion(c *interp.Compiler, op *ir.Op) interp.Step {
-	return RunBranch(c, op, func(*interp.Frame, []int) int { return 0 })
+	return control.RunBranch(c, op, func(*interp.Frame, []int) int { return 0 })
 }
 
 func runIndexSwitch(c *interp.Compiler, op *ir.Op) interp.Step {
-	return RunBranch(c, op, func(f *interp.Frame, in []int) int { return chosenRegion(op, f.Slots[in[0]].Int()) })
+	return control.RunBranch(c, op, func(f *interp.Frame, in []int) int { return chosenRegion(op, f.Slots[in[0]].Int()) })
 }
 
 func runWhile(c *interp.Compiler, op *ir.Op) interp.Step {
@@ -63,23 +52,6 @@ func runWhile(c *interp.Compiler, op *ir.Op) interp.Step {
 	}
 }
 
-// RunGrid calls visit in row-major order, with the first values of point set to each point of a grid.
-func RunGrid(point []interp.Value, lower, upper, step []int64, visit func()) {
-	if i := slices.IndexFunc(step, func(n int64) bool { return n <= 0 }); i >= 0 {
-		interp.Failf("needs a positive step, but has %d", step[i])
-	}
-	if len(step) == 0 {
-		visit()
-		return
-	}
-	for at := lower[0]; at < upper[0]; at += step[0] {
-		point[0] = interp.Int(at)
-		if RunGrid(point[1:], lower[1:], upper[1:], step[1:], visit); at+step[0] < at {
-			return
-		}
-	}
-}
-
 // runForall leaves it to the ops of the terminator to update the slots of the shared tensors.
 func runForall(c *interp.Compiler, op *ir.Op) interp.Step {
 	l := ForallOp{op}
@@ -89,7 +61,7 @@ func runForall(c *interp.Compiler, op *ir.Op) interp.Step {
 		operands := f.Get(in)
 		bound := func(g int) []int64 { return interp.Sizes(op.IntsAttr(boundAttrs[g]), interp.Group(op, operands, g)) }
 		args := append(make([]interp.Value, rank), interp.Group(op, operands, outputsGroup)...)
-		RunGrid(args, bound(0), bound(1), bound(2), func() {
+		control.RunGrid(args, bound(0), bound(1), bound(2), func() {
 			body.Run(f, args...)
 			copy(args[rank:], f.Get(shared))
 		})
@@ -112,7 +84,7 @@ func runParallel(c *interp.Compiler, op *ir.Op) interp.Step {
 		operands := f.Get(in)
 		bound := func(g int) []int64 { return interp.Ints(interp.Group(op, operands, g)) }
 		point, totals := make([]interp.Value, len(op.Body().Args())), interp.Group(op, operands, 3)
-		RunGrid(point, bound(0), bound(1), bound(2), func() {
+		control.RunGrid(point, bound(0), bound(1), bound(2), func() {
 			for i, v := range body.Run(f, point...) {
 				totals[i] = combiners[i].Run(f, totals[i], v)[0]
 			}

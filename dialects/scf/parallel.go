@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -90,8 +91,8 @@ func verifyReduce(op *ir.Op) error {
 	for i, v := range op.Operands() {
 		block := op.Region(i).Entry()
 		if err := cmp.Or(
-			verifyTypes(op, "has a region that takes", block.Args(), "the values to combine", []*ir.Value{v, v}),
-			verifyTypes(block.Last(), "returns", block.Last().Operands(), "the values to reduce", []*ir.Value{v}),
+			control.VerifyTypes(op, "has a region that takes", block.Args(), "the values to combine", []*ir.Value{v, v}),
+			control.VerifyTypes(block.Last(), "returns", block.Last().Operands(), "the values to reduce", []*ir.Value{v}),
 		); err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func verifyReduce(op *ir.Op) error {
 }
 
 func parseParallel(p ir.Parser, s *ir.State) {
-	ivs := ParseInductionVars(p)
+	ivs := control.ParseInductionVars(p)
 	list := func() []ir.Name {
 		p.Expect("(")
 		names := p.Operands()
@@ -111,12 +112,12 @@ func parseParallel(p ir.Parser, s *ir.State) {
 		p.Expect(keyword)
 		s.AddGroup(p.ResolveAll(list(), ir.Index)...)
 	}
-	inits := Assignments{loc: p.Loc()}
+	inits := control.Assignments{Loc: p.Loc()}
 	if p.Accept("init") {
-		inits.inits = list()
-		inits.args = inits.inits
+		inits.Inits = list()
+		inits.Args = inits.Inits
 	}
-	ParseResults(p, s)
+	control.ParseResults(p, s)
 	_, values := inits.Resolve(p, s.Types)
 	s.AddGroup(values...)
 	s.Regions = append(s.Regions, p.Region(ivs...))
@@ -130,8 +131,8 @@ func printParallel(p *ir.Printer, op *ir.Op) {
 			printList(p, keyword, op.Group(g))
 		}
 	}
-	PrintResults(p, op.Results())
-	printRegion(p, " ", op.Region(0))
+	control.PrintResults(p, op.Results())
+	control.PrintRegion(p, " ", op.Region(0))
 	p.AttrDict(op)
 }
 
@@ -142,8 +143,8 @@ func verifyParallel(op *ir.Op) error {
 	}
 	return cmp.Or(
 		verifyRanges(op, ivs, l.Ranges()),
-		verifyTypes(op, "starts from", l.Inits(), "its results", op.Results()),
-		verifyTypes(reduce, "reduces", reduce.Operands(), "the loop's results", op.Results()),
+		control.VerifyTypes(op, "starts from", l.Inits(), "its results", op.Results()),
+		control.VerifyTypes(reduce, "reduces", reduce.Operands(), "the loop's results", op.Results()),
 	)
 }
 

@@ -5,6 +5,7 @@ package scf
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -61,14 +62,6 @@ func verifyParent(op *ir.Op, allowed ...*ir.OpDef) error {
 	return op.Errorf("must be directly within '%s'", allowed[0].Name)
 }
 
-// verifyTypes checks that op's values, described by a verb, have the types of those that they stand for.
-func verifyTypes(op *ir.Op, verb string, values []*ir.Value, role string, wanted []*ir.Value) error {
-	if slices.EqualFunc(values, wanted, func(a, b *ir.Value) bool { return a.Type() == b.Type() }) {
-		return nil
-	}
-	return op.Errorf("%s (%s), but %s are (%s)", verb, ir.TypeList(ir.TypesOf(values)), role, ir.TypeList(ir.TypesOf(wanted)))
-}
-
 // verifyBranches checks an op whose regions take no arguments and yield its results.
 func verifyBranches(op *ir.Op) error {
 	for _, region := range op.Regions() {
@@ -77,7 +70,7 @@ func verifyBranches(op *ir.Op) error {
 				return op.Errorf("has regions that take no arguments, but one takes %d", len(block.Args()))
 			}
 			if last := block.Last(); last.Def == Yield {
-				if err := verifyTypes(last, "yields", last.Operands(), "the results of '"+op.Name()+"'", op.Results()); err != nil {
+				if err := control.VerifyTypes(last, "yields", last.Operands(), "the results of '"+op.Name()+"'", op.Results()); err != nil {
 					return err
 				}
 			}
@@ -86,41 +79,8 @@ func verifyBranches(op *ir.Op) error {
 	return nil
 }
 
-// resultTypes is never nil, which would ask the builder to infer the types.
-func resultTypes(values []*ir.Value) []*ir.Type {
-	if len(values) == 0 {
-		return []*ir.Type{}
-	}
-	return ir.TypesOf(values)
-}
-
-// without returns the values but for those at the marked positions.
-func without(values []*ir.Value, dropped []bool) []*ir.Value {
-	kept := make([]*ir.Value, 0, len(values))
-	for i, v := range values {
-		if !dropped[i] {
-			kept = append(kept, v)
-		}
-	}
-	return kept
-}
-
-// dropResults replaces op by one with the given operands and the same regions,
-// which lacks the marked results. Those must be unused.
-func dropResults(op *ir.Op, operands []*ir.Value, dropped []bool) *ir.Op {
-	kept := without(op.Results(), dropped)
-	return rebuild(op, operands, kept, resultTypes(kept))
-}
-
-// rebuild replaces op by one with the same regions, whose first results take the place of kept.
-func rebuild(op *ir.Op, operands, kept []*ir.Value, types []*ir.Type) *ir.Op {
-	rebuilt := ir.Before(op).Recreate(op, operands, types)
-	for i, region := range op.Regions() {
-		rebuilt.Region(i).Append(region.TakeBlocks()...)
-	}
-	for i, v := range kept {
-		v.ReplaceUses(rebuilt.Result(i))
-	}
-	op.Erase()
-	return rebuilt
+func printList(p *ir.Printer, before string, values []*ir.Value) {
+	p.Text(before, "(")
+	p.Value(values...)
+	p.Text(")")
 }

@@ -3,6 +3,7 @@ package scf
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -34,9 +35,9 @@ func defineIndexSwitch() {
 		Verify: verifyIndexSwitch,
 		Canonicalize: func(b *ir.Builder, op *ir.Op) bool {
 			if value, known := ir.ConstantInt(op.Operand(0)); known || len(op.Regions()) == 1 {
-				return TakeBranch(b, op, chosenRegion(op, value))
+				return control.TakeBranch(b, op, chosenRegion(op, value))
 			}
-			return dropBranchResults(op)
+			return control.DropBranchResults(op)
 		},
 		Implements: meaning(runIndexSwitch),
 	})
@@ -80,10 +81,10 @@ func printIndexSwitch(p *ir.Printer, op *ir.Op) {
 		p.Newline()
 		p.Text("case ")
 		p.Int(value)
-		printRegion(p, " ", op.Region(i+1))
+		control.PrintRegion(p, " ", op.Region(i+1))
 	}
 	p.Newline()
-	printRegion(p, "default ", op.Region(0))
+	control.PrintRegion(p, "default ", op.Region(0))
 }
 
 func verifyIndexSwitch(op *ir.Op) error {

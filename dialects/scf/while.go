@@ -3,6 +3,7 @@ package scf
 import (
 	"cmp"
 
+	"github.com/kiln/kiln/dialects/internal/control"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -18,7 +19,7 @@ func BuildWhile(b *ir.Builder, inits []*ir.Value,
 	inner.Op(Condition, append([]*ir.Value{condition}, passed...)...)
 	inner = ir.AtEnd(op.Region(1).AddBlock(ir.TypesOf(passed)...), b.Loc)
 	inner.Op(Yield, after(inner, inner.Block().Args())...)
-	return rebuild(op, inits, nil, resultTypes(passed))
+	return control.Rebuild(op, inits, nil, ir.TypesOf(passed))
 }
 
 func defineWhile() {
@@ -53,9 +54,9 @@ func defineWhile() {
 }
 
 func parseWhile(p ir.Parser, s *ir.State) {
-	list := Assignments{loc: p.Loc()}
+	list := control.Assignments{Loc: p.Loc()}
 	if p.At("(") {
-		list = parseAssignments(p)
+		list = control.ParseAssignments(p)
 	}
 	p.Expect(":")
 	loc, t := p.Loc(), p.Type()
@@ -74,11 +75,11 @@ func parseWhile(p ir.Parser, s *ir.State) {
 func printWhile(p *ir.Printer, op *ir.Op) {
 	if len(op.Operands()) > 0 {
 		p.Text(" ")
-		printAssignments(p, op.Body().Args(), op.Operands())
+		control.PrintAssignments(p, op.Body().Args(), op.Operands())
 	}
 	p.Text(" : ")
 	p.FuncType(op.Operands(), op.Results())
-	printRegion(p, " ", op.Region(0))
+	control.PrintRegion(p, " ", op.Region(0))
 	p.Text(" do ")
 	p.Region(op.Region(1), true)
 	p.AttrDictWithKeyword(op)
@@ -91,9 +92,9 @@ func verifyWhile(op *ir.Op) error {
 		return op.Errorf("needs 'scf.condition' at the end of its first region, and 'scf.yield' at the end of its second")
 	}
 	return cmp.Or(
-		verifyTypes(op, "starts from", op.Operands(), "the arguments of its first region", before.Args()),
-		verifyTypes(condition, "passes", condition.Operands()[1:], "the loop's results", op.Results()),
-		verifyTypes(condition, "passes", condition.Operands()[1:], "the arguments of the second region", after.Args()),
-		verifyTypes(yield, "yields", yield.Operands(), "the arguments of the first region", before.Args()),
+		control.VerifyTypes(op, "starts from", op.Operands(), "the arguments of its first region", before.Args()),
+		control.VerifyTypes(condition, "passes", condition.Operands()[1:], "the loop's results", op.Results()),
+		control.VerifyTypes(condition, "passes", condition.Operands()[1:], "the arguments of the second region", after.Args()),
+		control.VerifyTypes(yield, "yields", yield.Operands(), "the arguments of the first region", before.Args()),
 	)
 }

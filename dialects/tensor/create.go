@@ -3,6 +3,7 @@ package tensor
 import (
 	"cmp"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
@@ -28,7 +29,7 @@ func BuildEmptyLike(b *ir.Builder, v *ir.Value) *ir.Value {
 func dynamicSizes(b *ir.Builder, t *ir.Type, sizes []ir.Size) (values []*ir.Value) {
 	for d, n := range t.Shape() {
 		if n == ir.Dynamic {
-			values = append(values, indexValue(b, sizes[d]))
+			values = append(values, arith.ValueOf(b, sizes[d]))
 		}
 	}
 	return values
@@ -134,7 +135,7 @@ func parseEmptyLike(p ir.Parser, s *ir.State) {
 	like, b := p.Resolve(name, t), p.Builder()
 	for d, n := range t.Shape() {
 		if n == ir.Dynamic {
-			s.Operands = append(s.Operands, b.Op(Dim, like, indexValue(b, ir.StaticSize(int64(d)))).Result(0))
+			s.Operands = append(s.Operands, b.Op(Dim, like, arith.Index(b, int64(d))).Result(0))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -10,7 +11,7 @@ func BuildDim(b *ir.Builder, v *ir.Value, d int) ir.Size {
 	if size, ok := KnownSize(v, d); ok {
 		return size
 	}
-	return ir.SizeOf(b.Value(Dim, v, indexValue(b, ir.StaticSize(int64(d)))))
+	return ir.SizeOf(b.Value(Dim, v, arith.Index(b, int64(d))))
 }
 
 // Sizes returns all the sizes of a ranked tensor.
@@ -35,13 +36,6 @@ func KnownSize(v *ir.Value, d int) (size ir.Size, ok bool) {
 		}
 	}
 	return size, false
-}
-
-func indexValue(b *ir.Builder, size ir.Size) *ir.Value {
-	if size.IsStatic() {
-		return b.Constant(ir.Int(ir.Index, size.Const), ir.Index)
-	}
-	return size.Value
 }
 
 var indexResult = []ir.Port{{Name: "result", Type: ir.Fixed(ir.Index)}}
@@ -126,7 +120,7 @@ func resolveDim(b *ir.Builder, op *ir.Op) bool {
 	if sizes == nil {
 		return false
 	}
-	op.ReplaceWith(indexValue(b, sizes[d]))
+	op.ReplaceWith(arith.ValueOf(b, sizes[d]))
 	return true
 }
 

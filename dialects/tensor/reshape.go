@@ -272,5 +272,5 @@ func listedSizes(list *ir.Value) (sizes []ir.Size, ok bool) {
 	for d := range dense.Len() {
 		sizes = append(sizes, ir.StaticSize(dense.Int(d)))
 	}
-	return sizes, fitsType(sizes)
+	return sizes, shapes.FitsType(sizes)
 }

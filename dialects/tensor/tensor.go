@@ -64,25 +64,10 @@ func foldSplat(v *ir.Value, t *ir.Type) ir.Folded {
 // validSizes returns the sizes with their constants made static, and whether there were any.
 // A negative one stays a value: it is an error only if the op runs.
 func validSizes(sizes []ir.Size) (folded []ir.Size, changed bool) {
-	if folded = shapes.FoldSizes(sizes); !fitsType(folded) {
+	if folded = shapes.FoldSizes(sizes); !shapes.FitsType(folded) {
 		return sizes, false
 	}
 	return folded, !slices.Equal(folded, sizes)
-}
-
-// fitsType reports whether a type may have the static ones among the sizes.
-func fitsType(sizes []ir.Size) bool {
-	count := int64(1)
-	for _, size := range sizes {
-		if !size.IsStatic() {
-			continue
-		}
-		if size.Const < 0 || size.Const > ir.MaxElements/count {
-			return false
-		}
-		count *= max(size.Const, 1)
-	}
-	return true
 }
 
 // replaceCast replaces op with a value that may know more, or less, about its shape.

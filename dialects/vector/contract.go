@@ -3,10 +3,11 @@ package vector
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/syntax"
 	"github.com/kiln/kiln/ir"
 )
 
-const mapsAttr, iteratorsAttr, iteratorEnum = "indexing_maps", "iterator_types", "vector.iterator_type"
+const mapsAttr, iteratorsAttr, iteratorEnum = "indexing_maps", syntax.IteratorsAttr, "vector.iterator_type"
 
 // The ops that multiply and accumulate.
 var (
@@ -105,21 +106,7 @@ func verifyContract(op *ir.Op) error {
 }
 
 func parseContract(p ir.Parser, s *ir.State) {
-	loc := p.Loc()
-	traits, ok := p.Attr().(ir.DictAttr)
-	if !ok {
-		p.Failf(loc, "expected {indexing_maps = […], iterator_types = […]}")
-	}
-	s.Attrs = append(s.Attrs, traits...)
-	if names, ok := traits.Get(iteratorsAttr).(ir.ArrayAttr); ok {
-		iterators := slices.Clone(names)
-		for loop, name := range names {
-			if name, ok := name.(ir.StringAttr); ok {
-				iterators[loop] = ir.EnumAttr{Name: iteratorEnum, Value: string(name)}
-			}
-		}
-		s.SetAttr(iteratorsAttr, iterators)
-	}
+	syntax.ParseTraits(p, s, iteratorEnum)
 	names := p.Operands()
 	p.AttrDict(s)
 	p.Expect(":")
@@ -130,10 +117,7 @@ func parseContract(p ir.Parser, s *ir.State) {
 }
 
 func printContract(p *ir.Printer, op *ir.Op) {
-	names := slices.Clone(op.Attr(iteratorsAttr).(ir.ArrayAttr))
-	for loop, iterator := range names {
-		names[loop] = ir.StringAttr(iterator.(ir.EnumAttr).Value)
-	}
+	names := syntax.IteratorNames(op)
 	p.Text(" ")
 	p.Attr(ir.DictAttr{{Name: mapsAttr, Value: op.Attr(mapsAttr)}, {Name: iteratorsAttr, Value: names}, {Name: kindAttr, Value: KindOf(op).attr()}})
 	p.Text(" ")

@@ -1,6 +1,9 @@
 package vector
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/internal/shapes"
+	"github.com/kiln/kiln/ir"
+)
 
 const positionAttr = "static_position"
 
@@ -21,7 +24,7 @@ var (
 	Extract = Dialect.Op(ir.OpDef{
 		Name:     "vector.extract",
 		Summary:  "Returns the lane or the part of a vector at a position.",
-		Operands: []ir.Port{{Name: "source", Is: ir.AnyVector}, indexPort("position")},
+		Operands: []ir.Port{{Name: "source", Is: ir.AnyVector}, shapes.Indices("position")},
 		Results:  []ir.Port{{Name: "result", Is: scalarOrMore}},
 		Attrs:    []ir.AttrSpec{{Name: positionAttr, Is: ir.IntsKind(ir.I64)}},
 		Traits:   ir.Pure,
@@ -33,7 +36,7 @@ var (
 	Insert = Dialect.Op(ir.OpDef{
 		Name:     "vector.insert",
 		Summary:  "Returns a vector with the lane or the part at a position replaced.",
-		Operands: []ir.Port{{Name: "value", Is: scalarOrMore}, {Name: "dest", Is: ir.AnyVector}, indexPort("position")},
+		Operands: []ir.Port{{Name: "value", Is: scalarOrMore}, {Name: "dest", Is: ir.AnyVector}, shapes.Indices("position")},
 		Results:  []ir.Port{{Name: "result", Type: ir.SameAs("dest")}},
 		Attrs:    []ir.AttrSpec{{Name: positionAttr, Is: ir.IntsKind(ir.I64)}},
 		Traits:   ir.Pure,

@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -13,7 +14,7 @@ var (
 	CreateMask = Dialect.Op(ir.OpDef{
 		Name:     "vector.create_mask",
 		Summary:  "Returns the mask that is set where each coordinate is below its bound.",
-		Operands: []ir.Port{indexPort("bounds")},
+		Operands: []ir.Port{shapes.Indices("bounds")},
 		Results:  []ir.Port{{Name: "result", Is: anyMask}},
 		Traits:   ir.Pure,
 		Format:   "$bounds attr-dict `:` type($result)",

@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -26,7 +27,7 @@ var (
 	Load = Dialect.Op(ir.OpDef{
 		Name:     "vector.load",
 		Summary:  "Reads a vector from the innermost dimensions of a memref.",
-		Operands: []ir.Port{readPort, indexPort("indices")},
+		Operands: []ir.Port{readPort, shapes.Indices("indices")},
 		Results:  []ir.Port{{Name: "result", Is: ir.AnyVector}},
 		Attrs:    []ir.AttrSpec{alignmentAttr, nontemporalAttr},
 		Format:   "$base `[` $indices `]` attr-dict `:` type($base) `,` type($result)",
@@ -35,7 +36,7 @@ var (
 	Store = Dialect.Op(ir.OpDef{
 		Name:     "vector.store",
 		Summary:  "Writes a vector to the innermost dimensions of a memref.",
-		Operands: []ir.Port{{Name: "value", Is: ir.AnyVector}, writePort, indexPort("indices")},
+		Operands: []ir.Port{{Name: "value", Is: ir.AnyVector}, writePort, shapes.Indices("indices")},
 		Attrs:    []ir.AttrSpec{alignmentAttr, nontemporalAttr},
 		Format:   "$value `,` $base `[` $indices `]` attr-dict `:` type($base) `,` type($value)",
 		Verify:   func(op *ir.Op) error { return verifyContiguous(op, op.Operand(1), op.Group(2), op.Operand(0)) },
@@ -49,7 +50,7 @@ var (
 		Name:    "vector.gather",
 		Summary: "Reads each lane that a mask selects from its own offset.",
 		Operands: []ir.Port{
-			{Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Read}, indexPort("indices"), offsetsPort, maskPort("pass_thru"), passThruPort,
+			{Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Read}, shapes.Indices("indices"), offsetsPort, maskPort("pass_thru"), passThruPort,
 		},
 		Results: []ir.Port{{Name: "result", Type: ir.SameAs("pass_thru")}},
 		Attrs:   []ir.AttrSpec{alignmentAttr},
@@ -61,7 +62,7 @@ var (
 		Name:    "vector.scatter",
 		Summary: "Writes each lane that a mask selects to its own offset.",
 		Operands: []ir.Port{
-			{Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Write, Destination: true}, indexPort("indices"), offsetsPort, maskPort("value"), storedPort,
+			{Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Write, Destination: true}, shapes.Indices("indices"), offsetsPort, maskPort("value"), storedPort,
 		},
 		Results: []ir.Port{{Name: "result", Is: ir.RankedTensor, Type: ir.SameAs("base"), Optional: true}},
 		Attrs:   []ir.AttrSpec{alignmentAttr},
@@ -85,7 +86,7 @@ func maskedLoad(name, summary string) *ir.OpDef {
 	return Dialect.Op(ir.OpDef{
 		Name:     name,
 		Summary:  summary,
-		Operands: []ir.Port{readPort, indexPort("indices"), maskPort("pass_thru"), passThruPort},
+		Operands: []ir.Port{readPort, shapes.Indices("indices"), maskPort("pass_thru"), passThruPort},
 		Results:  []ir.Port{{Name: "result", Type: ir.SameAs("pass_thru")}},
 		Attrs:    []ir.AttrSpec{alignmentAttr},
 		Format:   "$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict `:` type($base) `,` type($mask) `,` type($pass_thru) `into` type($result)",
@@ -97,7 +98,7 @@ func maskedStore(name, summary string) *ir.OpDef {
 	return Dialect.Op(ir.OpDef{
 		Name:     name,
 		Summary:  summary,
-		Operands: []ir.Port{writePort, indexPort("indices"), maskPort("value"), storedPort},
+		Operands: []ir.Port{writePort, shapes.Indices("indices"), maskPort("value"), storedPort},
 		Attrs:    []ir.AttrSpec{alignmentAttr},
 		Format:   "$base `[` $indices `]` `,` $mask `,` $value attr-dict `:` type($base) `,` type($mask) `,` type($value)",
 		Verify:   verifyMasked,

@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -20,7 +21,7 @@ var (
 		Name:    "vector.transfer_read",
 		Summary: "Reads a vector along any dimensions of a tensor or memref, padding the lanes that are out of bounds or masked off.",
 		Operands: []ir.Port{
-			{Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Read}, indexPort("indices"), {Name: "padding", Type: ir.ElemOf("base")}, optionalMaskPort,
+			{Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Read}, shapes.Indices("indices"), {Name: "padding", Type: ir.ElemOf("base")}, optionalMaskPort,
 		},
 		Results:    []ir.Port{{Name: "vector", Is: ir.AnyVector}},
 		Attrs:      transferAttrs,
@@ -33,7 +34,7 @@ var (
 		Name:    "vector.transfer_write",
 		Summary: "Writes a vector along any dimensions of a tensor or memref, but for the lanes that are out of bounds or masked off.",
 		Operands: []ir.Port{
-			{Name: "value", Is: ir.AnyVector}, {Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Write, Destination: true}, indexPort("indices"), optionalMaskPort,
+			{Name: "value", Is: ir.AnyVector}, {Name: "base", Is: ir.TensorOrMemRef, Effect: ir.Write, Destination: true}, shapes.Indices("indices"), optionalMaskPort,
 		},
 		Results:    []ir.Port{{Name: "result", Is: ir.RankedTensor, Type: ir.SameAs("base"), Optional: true}},
 		Attrs:      transferAttrs,

@@ -23,10 +23,6 @@ var (
 	integerArray = ir.ArrayOf(ir.IntKind(ir.I64))
 )
 
-func indexPort(name string) ir.Port {
-	return ir.Port{Name: name, Type: ir.Fixed(ir.Index), Variadic: true}
-}
-
 // maskTypeFor returns the type of a mask with a lane for each lane of the vector type t.
 func maskTypeFor(t *ir.Type) *ir.Type { return t.WithElem(ir.I1) }
 

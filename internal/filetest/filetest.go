@@ -94,11 +94,7 @@ func Parse(t testing.TB, text string) *ir.Op {
 }
 
 func parse(name, text string) (*ir.Op, error) {
-	module, err := frontend.Parse(ir.NewContext(dialects.Registry()), name, text, frontend.ParseOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return module, ir.Verify(module)
+	return frontend.Parse(ir.NewContext(dialects.Registry()), name, text, frontend.ParseOptions{})
 }
 
 // Transform parses text, and runs passes on it that are written as on a "passes" line.

@@ -221,3 +221,18 @@ func Without[T any](list []T, dropped Dims) []T {
 	}
 	return kept
 }
+
+// FitsType reports whether a type may have the static ones among the sizes.
+func FitsType(sizes []ir.Size) bool {
+	count := int64(1)
+	for _, size := range sizes {
+		if !size.IsStatic() {
+			continue
+		}
+		if size.Const < 0 || size.Const > ir.MaxElements/count {
+			return false
+		}
+		count *= max(size.Const, 1)
+	}
+	return true
+}

@@ -1,32 +1,32 @@
-package scf
+package control
 
 import "github.com/kiln/kiln/ir"
 
 // Assignments is a list such as (%acc = %zero, %i = %start), whose types come later in the text.
 type Assignments struct {
-	loc         ir.Loc
-	args, inits []ir.Name
+	Loc         ir.Loc
+	Args, Inits []ir.Name
 }
 
-// parseAssignments reads a list of assignments.
-func parseAssignments(p ir.Parser) Assignments {
-	list := Assignments{loc: p.Loc()}
+// ParseAssignments reads a list of assignments.
+func ParseAssignments(p ir.Parser) Assignments {
+	list := Assignments{Loc: p.Loc()}
 	p.List("(", ")", func() {
-		list.args = append(list.args, p.Operand())
+		list.Args = append(list.Args, p.Operand())
 		p.Expect("=")
-		list.inits = append(list.inits, p.Operand())
+		list.Inits = append(list.Inits, p.Operand())
 	})
 	return list
 }
 
 // Resolve returns the block arguments on the left of the assignments, and the values on the right.
 func (list Assignments) Resolve(p ir.Parser, types []*ir.Type) (args []ir.Argument, inits []*ir.Value) {
-	if len(types) != len(list.args) {
-		p.Failf(list.loc, "the loop carries %d value(s), but has %d type(s) for them", len(list.args), len(types))
+	if len(types) != len(list.Args) {
+		p.Failf(list.Loc, "the loop carries %d value(s), but has %d type(s) for them", len(list.Args), len(types))
 	}
 	for i, t := range types {
-		args = append(args, ir.Argument{Name: list.args[i], Type: t})
-		inits = append(inits, p.Resolve(list.inits[i], t))
+		args = append(args, ir.Argument{Name: list.Args[i], Type: t})
+		inits = append(inits, p.Resolve(list.Inits[i], t))
 	}
 	return args, inits
 }
@@ -35,9 +35,9 @@ func (list Assignments) Resolve(p ir.Parser, types []*ir.Type) (args []ir.Argume
 func ParseCarried(p ir.Parser, s *ir.State, keyword string) (args []ir.Argument, inits []*ir.Value) {
 	var list Assignments
 	if p.Accept(keyword) {
-		list = parseAssignments(p)
+		list = ParseAssignments(p)
 	} else {
-		list.loc = p.Loc()
+		list.Loc = p.Loc()
 	}
 	ParseResults(p, s)
 	return list.Resolve(p, s.Types)
@@ -47,12 +47,13 @@ func ParseCarried(p ir.Parser, s *ir.State, keyword string) (args []ir.Argument,
 func PrintCarried(p *ir.Printer, keyword string, args, inits []*ir.Value) {
 	if len(inits) > 0 {
 		p.Text(" ", keyword)
-		printAssignments(p, args, inits)
+		PrintAssignments(p, args, inits)
 		PrintResults(p, inits)
 	}
 }
 
-func printAssignments(p *ir.Printer, args, inits []*ir.Value) {
+// PrintAssignments is the inverse of [ParseAssignments].
+func PrintAssignments(p *ir.Printer, args, inits []*ir.Value) {
 	p.Text("(")
 	for i, init := range inits {
 		p.Comma(i)
@@ -97,20 +98,15 @@ func ParseBranches(p ir.Parser, s *ir.State) {
 // PrintBranches is the inverse of [ParseBranches]. It leaves out the attributes that are shown elsewhere.
 func PrintBranches(p *ir.Printer, op *ir.Op, shown ...string) {
 	PrintResults(p, op.Results())
-	printRegion(p, " ", op.Region(0))
+	PrintRegion(p, " ", op.Region(0))
 	if op.Region(1).Entry() != nil {
-		printRegion(p, " else ", op.Region(1))
+		PrintRegion(p, " else ", op.Region(1))
 	}
 	p.AttrDict(op, shown...)
 }
 
-func printRegion(p *ir.Printer, before string, region *ir.Region) {
+// PrintRegion appends a text, and a region whose arguments the op's own syntax declares.
+func PrintRegion(p *ir.Printer, before string, region *ir.Region) {
 	p.Text(before)
 	p.Region(region, false)
-}
-
-func printList(p *ir.Printer, before string, values []*ir.Value) {
-	p.Text(before, "(")
-	p.Value(values...)
-	p.Text(")")
 }
