@@ -33,8 +33,8 @@ func (l Loc) String() string {
 // excerptRadius bounds how much of a long line an error quotes on either side of its column.
 const excerptRadius = 100
 
-// Excerpt returns the source line with a caret under the column, or "" if the text is not known.
-func (l Loc) Excerpt() string {
+// excerpt returns the source line with a caret under the column, or "" if the text is not known.
+func (l Loc) excerpt() string {
 	if l.Source == nil || l.Source.Text == "" || l.Col < 1 {
 		return ""
 	}
@@ -73,7 +73,7 @@ func (e *Error) Error() string {
 		return "error: " + e.Message
 	}
 	text := e.Loc.String() + ": error: " + e.Message
-	if excerpt := e.Loc.Excerpt(); excerpt != "" {
+	if excerpt := e.Loc.excerpt(); excerpt != "" {
 		text += "\n" + excerpt
 	}
 	return text

@@ -88,13 +88,6 @@ func SetArgAttr(function *ir.Op, i int, name string, value ir.Attr) {
 	setDicts(function, argAttrs, each)
 }
 
-// SetResultAttr sets one attribute of a function's result i, or removes it if value is nil.
-func SetResultAttr(function *ir.Op, i int, name string, value ir.Attr) {
-	each := dicts(function, resultAttrs, len(Type(function).Results()))
-	each[i] = each[i].With(name, value)
-	setDicts(function, resultAttrs, each)
-}
-
 func dictAt(function *ir.Op, list string, i int) ir.DictAttr {
 	if each, _ := function.Attr(list).(ir.ArrayAttr); i < len(each) {
 		return each[i].(ir.DictAttr)

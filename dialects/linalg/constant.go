@@ -8,9 +8,9 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// TransposeConstant returns the constant whose dimension i is dimension dims[i] of the given one,
+// transposeConstant returns the constant whose dimension i is dimension dims[i] of the given one,
 // whose elements have at most 64 bits.
-func TransposeConstant(constant *ir.DenseAttr, dims []int) *ir.DenseAttr {
+func transposeConstant(constant *ir.DenseAttr, dims []int) *ir.DenseAttr {
 	from := constant.Type()
 	shape, strides, fromStrides := make([]int64, len(dims)), make([]int64, len(dims)), ir.RowMajorStrides(from.Shape())
 	for i, d := range dims {

@@ -32,3 +32,6 @@ func NumWindows(def *ir.OpDef) int {
 	}
 	return 0
 }
+
+// TransposeConstant lets the tests reach the copy itself.
+var TransposeConstant = transposeConstant

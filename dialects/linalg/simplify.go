@@ -67,8 +67,8 @@ func dropEmptyNest(s Structured) bool {
 	return false
 }
 
-// Mover returns the input that the op only moves, element by element, to all of its one output. Otherwise it returns -1.
-func (s Structured) Mover() (input int) {
+// MovedInput returns the input that the op only moves, element by element, to all of its one output. Otherwise it returns -1.
+func (s Structured) MovedInput() (input int) {
 	if len(s.Outputs) != 1 || s.Body.First() != s.Body.Last() || !s.OutputMap(0).IsPermutation() {
 		return -1
 	}
@@ -77,7 +77,7 @@ func (s Structured) Mover() (input int) {
 
 // forwardCopy removes a copy that changes nothing, and carries out one that reorders a constant.
 func forwardCopy(b *ir.Builder, s Structured) bool {
-	i := s.Mover()
+	i := s.MovedInput()
 	if i < 0 {
 		return false
 	}
@@ -93,7 +93,7 @@ func forwardCopy(b *ir.Builder, s Structured) bool {
 	case constant.IsSplat() || input.OnlyUse() != nil:
 		dims, _ := s.OutputMap(0).Compose(s.Maps[i].Inverse()).Projection()
 		s.Op.Remarkf("fusion", "only rearranges a constant, so that is done at compile time")
-		s.Op.ReplaceWith(arith.BuildConstant(b, TransposeConstant(constant, dims).Reshape(output.Type())))
+		s.Op.ReplaceWith(arith.BuildConstant(b, transposeConstant(constant, dims).Reshape(output.Type())))
 	default:
 		return false // the program would hold the constant twice
 	}

@@ -131,6 +131,6 @@ func BuildExpandShape(b *ir.Builder, source *ir.Value, groups Reassociation, siz
 func BuildCollapseShape(b *ir.Builder, source *ir.Value, groups Reassociation) *ir.Value {
 	t, _ := CollapsedType(source.Type(), groups)
 	return b.Fold(b.Create(ir.State{
-		Def: CollapseShape, Operands: []*ir.Value{source}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{groups.Attr()},
+		Def: CollapseShape, Operands: []*ir.Value{source}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{shapes.GroupsAttr(groups)},
 	}))
 }

@@ -82,7 +82,7 @@ func foldSubView(op *ir.Op) ir.Folded {
 // simplifySubView makes constants static, looks through casts, and merges a subview of a subview.
 func simplifySubView(b *ir.Builder, op *ir.Op) bool {
 	source := Uncast(op.Operand(0))
-	s, changed := SliceOf(op).Folded(source.Type().Shape())
+	s, changed := shapes.FoldSlice(SliceOf(op), source.Type().Shape())
 	if s.OutOfBounds(source.Type().Shape()) >= 0 || !shapes.FitsType(s.Sizes) {
 		return false
 	}
@@ -144,7 +144,7 @@ func staticProduct(a, b ir.Size) (product ir.Size, ok bool) {
 }
 
 func subView(b *ir.Builder, source *ir.Value, s Slice, dropped Dims) *ir.Value {
-	return b.Fold(b.Create(s.State(SubView, SubViewType(source.Type(), s, dropped), source)))
+	return b.Fold(b.Create(shapes.SliceState(s, SubView, SubViewType(source.Type(), s, dropped), source)))
 }
 
 // BuildSubView returns a slice of a strided memref, of the same rank.

@@ -62,13 +62,6 @@ func verifyReinterpretCast(op *ir.Op) error {
 	return verifySameElements(op)
 }
 
-// BuildReinterpretCast returns the memref with source's base, and the given offset, sizes and strides.
-func BuildReinterpretCast(b *ir.Builder, source *ir.Value, offset ir.Size, sizes, strides []ir.Size) *ir.Value {
-	t := strided(source.Type(), shapes.Static(sizes), shapes.Static(strides), offset.Static())
-	s := Slice{Offsets: []ir.Size{offset}, Sizes: sizes, Strides: strides}
-	return b.Create(s.State(ReinterpretCast, t, source)).Result(0)
-}
-
 // PermutationOf returns, for each dimension of a transpose's result, the dimension of its source.
 func PermutationOf(op *ir.Op) []int {
 	order, _ := op.Attr("permutation").(*ir.AffineMap).Projection()

@@ -35,17 +35,6 @@ func dynamicSizes(b *ir.Builder, t *ir.Type, sizes []ir.Size) (values []*ir.Valu
 	return values
 }
 
-// BuildSplat creates a tensor whose every element is the scalar.
-func BuildSplat(b *ir.Builder, scalar *ir.Value, sizes ...ir.Size) *ir.Value {
-	static, dynamic := ir.SplitSizes(sizes)
-	return b.Typed(Splat, ir.TensorType(scalar.Type(), static...), append([]*ir.Value{scalar}, dynamic...)...)
-}
-
-// BuildFromElements creates a tensor of the static type t from its elements in row-major order.
-func BuildFromElements(b *ir.Builder, t *ir.Type, elements ...*ir.Value) *ir.Value {
-	return b.Typed(FromElements, t, elements...)
-}
-
 func defineCreation() {
 	Empty = Dialect.Op(ir.OpDef{
 		Name:         "tensor.empty",

@@ -22,7 +22,7 @@ func OutputShape(op *ir.Op) []ir.Size { return shapes.OutputShape(op) }
 // BuildCollapseShape merges each group of dimensions into one.
 func BuildCollapseShape(b *ir.Builder, v *ir.Value, groups Reassociation) *ir.Value {
 	t := v.Type().WithShape(groups.Collapse(v.Type().Shape())...)
-	return b.Fold(b.Create(ir.State{Def: CollapseShape, Operands: []*ir.Value{v}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{groups.Attr()}}))
+	return b.Fold(b.Create(ir.State{Def: CollapseShape, Operands: []*ir.Value{v}, Types: []*ir.Type{t}, Attrs: []ir.NamedAttr{shapes.GroupsAttr(groups)}}))
 }
 
 // BuildExpandShape splits each dimension into a group, to give the sizes. It casts v if they say more or less than its type.

@@ -9,6 +9,9 @@ import (
 // Slice picks, in each dimension, Sizes[i] elements that lie Strides[i] apart, from Offsets[i] on.
 type Slice = shapes.Slice
 
+// Dims is a set of dimensions.
+type Dims = shapes.Dims
+
 // Box returns the slice with unit strides. Nil offsets are all zero.
 func Box(offsets, sizes []ir.Size) Slice { return shapes.Box(offsets, sizes) }
 
@@ -22,17 +25,17 @@ func BuildExtractSlice(b *ir.Builder, source *ir.Value, s Slice) *ir.Value {
 
 // BuildExtractReducedSlice is [BuildExtractSlice] for a shape that leaves out some of the slice's sizes of 1.
 func BuildExtractReducedSlice(b *ir.Builder, source *ir.Value, s Slice, shape []int64) *ir.Value {
-	return b.Fold(b.Create(s.State(ExtractSlice, source.Type().WithShape(shape...), source)))
+	return b.Fold(b.Create(shapes.SliceState(s, ExtractSlice, source.Type().WithShape(shape...), source)))
 }
 
 // BuildInsertSlice returns dest with a part replaced by source, which it casts if the slice knows other sizes.
 func BuildInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Value {
-	return b.Fold(b.Create(s.State(InsertSlice, dest.Type(), castToSlice(b, source, s), dest)))
+	return b.Fold(b.Create(shapes.SliceState(s, InsertSlice, dest.Type(), castToSlice(b, source, s), dest)))
 }
 
 // BuildParallelInsertSlice creates, in the terminator of an scf.forall, the update of one of its shared tensors.
 func BuildParallelInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Op {
-	return b.Create(s.State(ParallelInsertSlice, nil, source, dest))
+	return b.Create(shapes.SliceState(s, ParallelInsertSlice, nil, source, dest))
 }
 
 func castToSlice(b *ir.Builder, v *ir.Value, s Slice) *ir.Value {
@@ -95,13 +98,13 @@ func verifyInsertSlice(op *ir.Op) error {
 }
 
 // dropped returns the dimensions of a slice that the tensor part leaves out.
-func dropped(s Slice, part *ir.Value) shapes.Dims {
+func dropped(s Slice, part *ir.Value) Dims {
 	dims, _ := shapes.Dropped(s.Shape(), part.Type().Shape())
 	return dims
 }
 
 // DroppedDims returns the dimensions of op's slice that the extracted or inserted tensor leaves out.
-func DroppedDims(op *ir.Op) shapes.Dims {
+func DroppedDims(op *ir.Op) Dims {
 	if op.Def == ExtractSlice {
 		return dropped(SliceOf(op), op.Result(0))
 	}
@@ -143,7 +146,7 @@ func simplifyExtractSlice(b *ir.Builder, op *ir.Op) bool {
 	if earlier := Uncast(source); earlier != source && s.OutOfBounds(earlier.Type().Shape()) < 0 {
 		return skipCast(op, 0)
 	}
-	folded, changed := s.Folded(source.Type().Shape())
+	folded, changed := shapes.FoldSlice(s, source.Type().Shape())
 	return changed && replaceCast(b, op, BuildExtractReducedSlice(b, source, folded, shapes.Without(folded.Shape(), dropped(s, result))))
 }
 
@@ -165,7 +168,7 @@ func simplifyInsertSlice(b *ir.Builder, op *ir.Op) bool {
 		op.SetOperand(1, earlier.Operand(1))
 		return true
 	}
-	folded, changed := s.Folded(dest.Type().Shape())
+	folded, changed := shapes.FoldSlice(s, dest.Type().Shape())
 	if !changed {
 		return false
 	}

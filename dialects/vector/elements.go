@@ -132,11 +132,6 @@ func BuildFromElements(b *ir.Builder, elements ...*ir.Value) *ir.Value {
 	return b.Typed(FromElements, ir.VectorType(elements[0].Type(), int64(len(elements))), elements...)
 }
 
-// BuildStep returns the vector of the indices below lanes.
-func BuildStep(b *ir.Builder, lanes int64) *ir.Value {
-	return b.Typed(Step, ir.VectorType(ir.Index, lanes))
-}
-
 // BuildShapeCast returns the lanes of source in the shape of t.
 func BuildShapeCast(b *ir.Builder, t *ir.Type, source *ir.Value) *ir.Value {
 	if source.Type() == t {

@@ -43,18 +43,6 @@ func Punctuation(op *ir.Op) string {
 	return "newline"
 }
 
-// BuildPrint prints a value, unless it is nil, and then the named [Punctuation].
-func BuildPrint(b *ir.Builder, value *ir.Value, punctuation string) *ir.Op {
-	s := ir.State{Def: Print}
-	if value != nil {
-		s.Operands = []*ir.Value{value}
-	}
-	if punctuation != "newline" {
-		s.SetAttr(punctuationAttr, ir.EnumAttr{Name: punctuationEnum, Value: punctuation})
-	}
-	return b.Create(s)
-}
-
 var marks = map[string]string{"newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 
 func evalPrint(f *interp.Frame, op *ir.Op, in []interp.Value) []interp.Value {

@@ -23,8 +23,8 @@ func ReassociationOf(op *ir.Op) Reassociation {
 	return groups
 }
 
-// Attr returns the groups as an op holds them.
-func (r Reassociation) Attr() ir.NamedAttr {
+// GroupsAttr returns the groups as an op holds them.
+func GroupsAttr(r Reassociation) ir.NamedAttr {
 	list := make(ir.ArrayAttr, len(r))
 	for i, group := range r {
 		dims := make(ir.ArrayAttr, len(group))
@@ -124,7 +124,7 @@ func ExpandState(def *ir.OpDef, result *ir.Type, source *ir.Value, groups Reasso
 	static, dynamic := ir.SplitSizes(sizes)
 	return ir.State{
 		Def: def, Operands: append([]*ir.Value{source}, dynamic...), Types: []*ir.Type{result},
-		Attrs: []ir.NamedAttr{groups.Attr(), {Name: "static_output_shape", Value: ir.Ints(static...)}},
+		Attrs: []ir.NamedAttr{GroupsAttr(groups), {Name: "static_output_shape", Value: ir.Ints(static...)}},
 	}
 }
 

@@ -49,8 +49,8 @@ func Box(offsets, sizes []ir.Size) Slice {
 
 func (s Slice) lists() [3][]ir.Size { return [...][]ir.Size{s.Offsets, s.Sizes, s.Strides} }
 
-// State describes an op that takes the slice after the leading operands. The result may be nil for none.
-func (s Slice) State(def *ir.OpDef, result *ir.Type, leading ...*ir.Value) ir.State {
+// SliceState describes an op that takes the slice after the leading operands. The result may be nil for none.
+func SliceState(s Slice, def *ir.OpDef, result *ir.Type, leading ...*ir.Value) ir.State {
 	state := ir.State{Def: def}
 	if result != nil {
 		state.Types = []*ir.Type{result}
@@ -93,10 +93,10 @@ func (s Slice) Covers(shape []int64) bool {
 	return true
 }
 
-// Folded returns the slice with constant values made static, and whether there were any.
+// FoldSlice returns the slice with constant values made static, and whether there were any.
 // It changes nothing if the outcome would leave an array of the given shape, since
 // such an op is invalid, while the original fails only if it runs.
-func (s Slice) Folded(shape []int64) (folded Slice, changed bool) {
+func FoldSlice(s Slice, shape []int64) (folded Slice, changed bool) {
 	folded = Slice{FoldSizes(s.Offsets), FoldSizes(s.Sizes), FoldSizes(s.Strides)}
 	if folded.Equal(s) || folded.OutOfBounds(shape) >= 0 || folded.startsAtEnd(shape) {
 		return s, false

@@ -81,7 +81,7 @@ func useUnitLoops(s linalg.Structured, m *ir.AffineMap, t *ir.Type) *ir.AffineMa
 // transposeInProducer makes a reduction write its result in the order of the transposition that alone
 // reads it. It applies only if the last dimension stays last, so that the reduction's stores stay contiguous.
 func transposeInProducer(s linalg.Structured) {
-	i := s.Mover()
+	i := s.MovedInput()
 	if i < 0 || !s.Maps[i].IsPermutation() || s.NumLoops() == 0 || s.Inputs[i].OnlyUse() == nil {
 		return
 	}

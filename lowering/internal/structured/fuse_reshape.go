@@ -83,7 +83,7 @@ func reshapedInput(s linalg.Structured) int {
 // mergeForReader gives a transposition the shape that its only reader collapses it to, so that it can go into that op's maps.
 func mergeForReader(s linalg.Structured) bool {
 	use := s.Op.Result(0).OnlyUse()
-	return s.Mover() >= 0 && use != nil && use.Op().Def == tensor.CollapseShape && mergeLoops(s, len(s.Inputs), tensor.ReassociationOf(use.Op()))
+	return s.MovedInput() >= 0 && use != nil && use.Op().Def == tensor.CollapseShape && mergeLoops(s, len(s.Inputs), tensor.ReassociationOf(use.Op()))
 }
 
 // loopMerger describes how the loops of an op fall into fewer.
