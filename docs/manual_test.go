@@ -30,6 +30,9 @@ var (
 // hurry holds the flags that cut a command's measurements short.
 var hurry = map[string]string{"bench": " --time 1ms", "tune": " --budget 200ms"}
 
+// shrink spares the tests a matmul whose plain loops take seconds.
+var shrink = strings.NewReplacer("512x512x512", "96x96x96")
+
 func read(t *testing.T, path string) string {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
@@ -72,14 +75,18 @@ func writeZeros(t *testing.T, path string, rows, columns int) {
 	require.NoError(t, os.WriteFile(path, append(file, make([]byte, 4*rows*columns)...), 0o666))
 }
 
-// A page's commands run in order in one folder, since one may read what another wrote.
-func TestCommandsRun(t *testing.T) {
+func needGoAndNativeCode(t *testing.T) {
 	if _, err := exec.LookPath("go"); err != nil || testing.Short() || runtime.GOOS == "windows" {
-		t.Skip("it needs go and sh, and builds the command")
+		t.Skip("it needs go and sh, and builds a program")
 	}
 	if err := machine.Host().CheckHost(); err != nil {
 		t.Skip(err)
 	}
+}
+
+// A page's commands run in order in one folder, since one may read what another wrote.
+func TestCommandsRun(t *testing.T) {
+	needGoAndNativeCode(t)
 	_, err := os.ReadDir("../cmd/kiln") // so that a change to the command voids a cached result
 	require.NoError(t, err)
 	bin := t.TempDir()
@@ -87,10 +94,11 @@ func TestCommandsRun(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 
-	for _, page := range []string{"../README.md", "cli.md", "objects.md", "explain.md"} {
+	for _, page := range []string{"../README.md", "cli.md", "objects.md", "tuning.md", "explain.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			folder := t.TempDir()
 			require.NoError(t, os.CopyFS(filepath.Join(folder, "examples"), os.DirFS("../examples")))
+			require.NoError(t, os.Mkdir(filepath.Join(folder, "docs"), 0o777))
 			writeZeros(t, filepath.Join(folder, "a.npy"), 128, 64)
 			writeZeros(t, filepath.Join(folder, "b.npy"), 64, 96)
 
@@ -98,7 +106,7 @@ func TestCommandsRun(t *testing.T) {
 			commands := kilnCommand.FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", ""), -1)
 			require.NotEmpty(t, commands)
 			for _, match := range commands {
-				command := exec.Command("sh", "-c", "kiln "+match[1]+hurry[match[2]])
+				command := exec.Command("sh", "-c", "kiln "+shrink.Replace(match[1])+hurry[match[2]])
 				command.Dir = folder
 				output, err := command.CombinedOutput()
 				assert.NoError(t, err, "%s\n%s", match[0], output)
