@@ -17,6 +17,8 @@ type Value interface {
 	// Bytes returns the elements in row-major order and in this machine's byte
 	// order. It shares the tensor's memory unless the tensor is strided.
 	Bytes() []byte
+	// Err says why the shape does not fit the slice, or returns nil.
+	Err() error
 
 	untyped() *array
 }

@@ -55,8 +55,8 @@ type Config struct {
 	Time time.Duration
 	// Tiles and Registers are the cache tiles and the register tiles to try on the
 	// kernel's heavy ops. With both, every pair is tried.
-	Tiles     []Tiles
-	Registers []Registers
+	Tiles     []Tile
+	Registers []RegisterTile
 	// Scalar turns vectors and packing off, and register tiles unless they are listed.
 	Scalar bool
 	// Ladder compares plain loops with tiled, vectorized, packed and threaded code, in place of a sweep.
@@ -68,38 +68,39 @@ const DefaultTime = 250 * time.Millisecond
 
 // A Report is what [Run] measured.
 type Report struct {
-	Kernel string   `json:"kernel"`
-	Func   string   `json:"func"`
-	CPU    kiln.CPU `json:"cpu"`
-	// Check says what the results were checked against.
-	Check string `json:"checked_against"`
+	Kernel string `json:"kernel"`
+	Func   string `json:"func"`
+	CPU    CPU    `json:"cpu"`
+	// CheckedAgainst names the reference that the results were compared with.
+	CheckedAgainst string `json:"checked_against"`
 	// Flops is the arithmetic in one call's linalg ops, or 0 if that is not known.
 	Flops float64 `json:"flops"`
 	// Bytes is the size of the arguments and results: the least that a call moves, if it uses them all.
 	Bytes float64 `json:"bytes"`
 	Rows  []Row   `json:"rows"`
-	// Total is how many seconds the whole run took, and Measuring how many of them it spent timing code.
-	Measuring float64 `json:"measuring_seconds"`
-	Total     float64 `json:"total_seconds"`
+	// TotalSeconds is how long the whole run took, and MeasuringSeconds how much of that went into timing code.
+	MeasuringSeconds float64 `json:"measuring_seconds"`
+	TotalSeconds     float64 `json:"total_seconds"`
 }
 
 // A Row is the result of one variant.
 type Row struct {
 	Name string `json:"name"`
-	// Tiles and Registers are set if the row is part of a sweep over them.
-	Tiles     *Tiles     `json:"tiles,omitempty"`
-	Registers *Registers `json:"registers,omitempty"`
-	Threads   int        `json:"threads"`
+	// Tile and Registers are set if the row is part of a sweep over them.
+	Tile      *Tile         `json:"tile,omitempty"`
+	Registers *RegisterTile `json:"registers,omitempty"`
+	Threads   int           `json:"threads"`
 	// Schedule describes that of the heaviest op, and TileBytes is what one of its cache tiles touches, if known.
 	Schedule  string `json:"schedule,omitempty"`
 	TileBytes int64  `json:"tile_bytes,omitempty"`
-	// Compile is the time from text to callable code, in seconds.
-	Compile float64 `json:"compile_seconds"`
+	// CompileSeconds is the time from text to callable code.
+	CompileSeconds float64 `json:"compile_seconds"`
 	Timing
+	// GFLOPS and GBPS are the report's Flops and Bytes over the median time, in units of 10⁹.
 	GFLOPS float64 `json:"gflops"`
 	GBPS   float64 `json:"gbps"`
-	// Peak is the GFLOP/s that as many threads reach with nothing but FMAs. It is 0 for a kernel without floats.
-	Peak float64 `json:"peak_gflops"`
+	// PeakGFLOPS is what as many threads reach with nothing but FMAs. It is 0 for a kernel without floats.
+	PeakGFLOPS float64 `json:"peak_gflops"`
 	// Fastest marks the row with the least median, and Tied any other that is within noise of it.
 	Fastest bool `json:"fastest"`
 	Tied    bool `json:"within_noise_of_fastest"`
@@ -124,7 +125,7 @@ func Run(ctx context.Context, k Kernel, c Config) (*Report, error) {
 		return nil, err
 	}
 	const preparing = 0.1 // of the progress
-	r := &Report{Kernel: cmp.Or(s.Name, s.Func), Func: s.Func, CPU: s.cpu, Check: s.checker.against, Flops: s.flops, Bytes: s.bytes()}
+	r := &Report{Kernel: cmp.Or(s.Name, s.Func), Func: s.Func, CPU: s.cpu, CheckedAgainst: s.checker.against, Flops: s.flops, Bytes: s.bytes()}
 	var timers []*timer
 	for i, v := range variants {
 		if ctx.Err() != nil {
@@ -135,7 +136,7 @@ func Run(ctx context.Context, k Kernel, c Config) (*Report, error) {
 			return nil, fmt.Errorf("%s: %w", v.Name, err)
 		}
 		defer b.close()
-		v.Compile = b.compile.Seconds()
+		v.CompileSeconds = b.compile.Seconds()
 		r.Rows, timers = append(r.Rows, v.Row), append(timers, b.timer)
 		s.progress(preparing * float64(i+1) / float64(len(variants)))
 	}
@@ -144,7 +145,7 @@ func Run(ctx context.Context, k Kernel, c Config) (*Report, error) {
 		return nil, err
 	}
 	r.markFastest()
-	r.Total = time.Since(start).Seconds()
+	r.TotalSeconds = time.Since(start).Seconds()
 	return r, nil
 }
 
@@ -162,12 +163,12 @@ func (r *Report) measure(ctx context.Context, s *subject, timers []*timer, budge
 		return err
 	}
 	for _, t := range timers {
-		r.Measuring += (t.warming + t.spent).Seconds()
+		r.MeasuringSeconds += (t.warming + t.spent).Seconds()
 	}
 	for i := range r.Rows {
 		row, t := &r.Rows[i], timers[i]
 		row.Timing, row.seconds, row.calls = summarize(t.seconds), t.seconds, t.calls
-		row.GFLOPS, row.GBPS, row.Peak = r.Flops/row.Median/1e9, r.Bytes/row.Median/1e9, meter.peak(row.Threads)
+		row.GFLOPS, row.GBPS, row.PeakGFLOPS = r.Flops/row.Median/1e9, r.Bytes/row.Median/1e9, meter.peak(row.Threads)
 	}
 	return nil
 }

@@ -46,13 +46,13 @@ func TestRunWithEachCheck(t *testing.T) {
 		for _, against := range []string{"plain Go", against} {
 			report, err := Run(t.Context(), kernel, Config{Time: quickly})
 			require.NoError(t, err)
-			assert.Equal(t, against, report.Check)
+			assert.Equal(t, against, report.CheckedAgainst)
 			assert.EqualValues(t, 2*size*(size+1)*(size+2), report.Flops)
 			assert.EqualValues(t, 4*(size*(size+1)+size*(size+2)+(size+1)*(size+2)), report.Bytes)
 			require.Equal(t, []string{"kiln"}, names(report))
 			assert.Equal(t, minRounds, report.Rows[0].Rounds)
 			assert.Positive(t, report.Rows[0].GFLOPS)
-			assert.Positive(t, report.Rows[0].Peak)
+			assert.Positive(t, report.Rows[0].PeakGFLOPS)
 			kernel.Check = nil
 		}
 	}
@@ -85,14 +85,14 @@ func TestAnyTileSizeIsRight(t *testing.T) {
 	sums := kiln.Zeros[float32](37, 53)
 	dynamic := Kernel{Source: dynamicMatmul, Func: "f", Args: append(slices.Clone(static.Args), sums)}
 	threaded := matmul(t, 290, 310, 310)
-	tiles := append(Cubes(0, 7, 31, 1000, math.MaxInt32, math.MaxInt64), Tiles{1, 0, 13}, Tiles{0, 17, 1})
+	tiles := append(Cubes(0, 7, 31, 1000, math.MaxInt32, math.MaxInt), Tile{1, 0, 13}, Tile{0, 17, 1})
 	for _, c := range []struct {
 		kernel Kernel
 		config Config
 	}{
 		{static, Config{Tiles: append(Cubes(1), tiles...)}},
 		{static, Config{Tiles: tiles, Scalar: true}},
-		{static, Config{Tiles: Cubes(0, 11), Registers: []Registers{{1, 1}, {3, 7}, {5, 64}}}},
+		{static, Config{Tiles: Cubes(0, 11), Registers: []RegisterTile{{1, 1}, {3, 7}, {5, 64}}}},
 		{dynamic, Config{Tiles: append(Cubes(1, 100_000), tiles...)}},
 		{threaded, Config{Tiles: Cubes(0, 31, 1000)}},
 	} {
@@ -103,14 +103,14 @@ func TestAnyTileSizeIsRight(t *testing.T) {
 	}
 	assert.Equal(t, make([]float32, 37*53), sums.Data(), "the caller's arguments stay as they are")
 
-	_, err := Run(t.Context(), static, Config{Tiles: []Tiles{{8, -1, 8}}})
+	_, err := Run(t.Context(), static, Config{Tiles: []Tile{{8, -1, 8}}})
 	assert.ErrorContains(t, err, "must not be negative")
-	_, err = Run(t.Context(), static, Config{Registers: []Registers{{0, 8}}})
+	_, err = Run(t.Context(), static, Config{Registers: []RegisterTile{{0, 8}}})
 	assert.ErrorContains(t, err, "tile: sizes must be positive")
 }
 
 func TestSweepCompilesWhatItNames(t *testing.T) {
-	config := Config{Time: quickly, Tiles: []Tiles{{8, 16, 4}, {8, 16, 4}}, Registers: []Registers{{2, 8}}, Setup: Setup{Threads: 1}}
+	config := Config{Time: quickly, Tiles: []Tile{{8, 16, 4}, {8, 16, 4}}, Registers: []RegisterTile{{2, 8}}, Setup: Setup{Threads: 1}}
 	report, err := Run(t.Context(), matmul(t, 32, 64, 48), config)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"8x16x4/r2x8", "untiled", "kiln"}, names(report))
@@ -159,7 +159,7 @@ func TestPeakIsForTheKernelsFloats(t *testing.T) {
 		kernel := Kernel{Source: strings.ReplaceAll(dynamicMatmul, "f32", dtype.String()), Args: []kiln.Value{x, x, x}}
 		report, err := Run(t.Context(), kernel, Config{Time: quickly})
 		require.NoError(t, err)
-		assert.Equal(t, hasPeak, report.Rows[0].Peak > 0, dtype)
+		assert.Equal(t, hasPeak, report.Rows[0].PeakGFLOPS > 0, dtype)
 	}
 }
 

@@ -13,16 +13,16 @@ type axis struct {
 	value func(*Row) string
 }
 
-func tileAxis(name string, value func(Tiles) any) axis {
+func tileAxis(name string, value func(Tile) any) axis {
 	return axis{name, func(row *Row) string {
-		if row.Tiles == nil {
+		if row.Tile == nil {
 			return ""
 		}
-		return fmt.Sprint(value(*row.Tiles))
+		return fmt.Sprint(value(*row.Tile))
 	}}
 }
 
-func registerAxis(name string, value func(Registers) any) axis {
+func registerAxis(name string, value func(RegisterTile) any) axis {
 	return axis{name, func(row *Row) string {
 		if row.Registers == nil {
 			return ""
@@ -40,18 +40,18 @@ type grid struct {
 
 // grid arranges the swept rows by the first two axes that give each a cell of its own and leave none empty. It may be nil.
 func (r *Report) grid() *grid {
-	m := tileAxis("M tile", func(t Tiles) any { return t.M })
-	n := tileAxis("N tile", func(t Tiles) any { return t.N })
-	k := tileAxis("K tile", func(t Tiles) any { return t.K })
+	m := tileAxis("M tile", func(t Tile) any { return t.M })
+	n := tileAxis("N tile", func(t Tile) any { return t.N })
+	k := tileAxis("K tile", func(t Tile) any { return t.K })
 	for _, pair := range [][2]axis{
 		{m, n}, {m, k}, {n, k},
-		{registerAxis("rows", func(t Registers) any { return t.Rows }), registerAxis("columns of the register tile", func(t Registers) any { return t.Columns })},
-		{tileAxis("cache tile", func(t Tiles) any { return t }), registerAxis("register tile", func(t Registers) any { return t })},
+		{registerAxis("rows", func(t RegisterTile) any { return t.Rows }), registerAxis("columns of the register tile", func(t RegisterTile) any { return t.Columns })},
+		{tileAxis("cache tile", func(t Tile) any { return t }), registerAxis("register tile", func(t RegisterTile) any { return t })},
 	} {
 		g := &grid{down: pair[0], across: pair[1], cells: map[[2]int]*Row{}}
 		swept := 0
 		for i := range r.Rows {
-			if row := &r.Rows[i]; row.Tiles != nil || row.Registers != nil {
+			if row := &r.Rows[i]; row.Tile != nil || row.Registers != nil {
 				g.cells[[2]int{place(&g.ys, g.down.value(row)), place(&g.xs, g.across.value(row))}] = row
 				swept++
 			}
@@ -151,7 +151,7 @@ func (r *Report) drawLegend(p *picture, x, y, least, most float64, marked [len(l
 	p.text(x+length, y+23, textSize, rightAligned, ink, threeDigits(most))
 	y += 54
 	for i := range r.Rows {
-		if row := &r.Rows[i]; row.Tiles == nil && row.Registers == nil {
+		if row := &r.Rows[i]; row.Tile == nil && row.Registers == nil {
 			p.text(x, y, textSize, leftAligned, ink, row.Name)
 			p.text(x+length, y, textSize, rightAligned, ink, threeDigits(r.speed(row)))
 			y += lineStep

@@ -17,7 +17,7 @@ const matmulSource = `func.func @matmul(%%a: %[1]s, %%b: %[2]s) -> %[3]s {
 }
 `
 
-// Matmul returns the product of random f32 matrices of m×k and k×n elements. It is checked by plain Go.
+// MatMul returns the product of random f32 matrices of m×k and k×n elements. It is checked by plain Go.
 func MatMul(m, n, k int) (Kernel, error) {
 	matrix := func(rows, columns int) string { return fmt.Sprintf("tensor<%dx%dxf32>", rows, columns) }
 	kernel := Kernel{Source: fmt.Sprintf(matmulSource, matrix(m, k), matrix(k, n), matrix(m, n)), Func: "matmul", Check: checkProduct}

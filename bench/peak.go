@@ -23,7 +23,7 @@ type peakMeter struct {
 	timers  []*timer // for each number of threads
 }
 
-func newPeakMeter(cpu kiln.CPU, dtype kiln.DType, threads int) (*peakMeter, error) {
+func newPeakMeter(cpu CPU, dtype kiln.DType, threads int) (*peakMeter, error) {
 	lanes, chains := cpu.VectorBits/8/dtype.Size(), cpu.VectorRegisters*3/4
 	module, err := kiln.Compile(peakSource(dtype, lanes, chains), kiln.WithTarget(cpu.Target))
 	if err != nil {

@@ -85,17 +85,17 @@ func (r *Report) drawBars(p *picture) {
 	y := plotTop + 12
 	for i := range r.Rows {
 		row, fill := &r.Rows[i], other
-		if i > 0 && row.Tiles != nil && r.Rows[i-1].Tiles != nil {
+		if i > 0 && row.Tile != nil && r.Rows[i-1].Tile != nil {
 			y = r.drawCacheRules(p, &r.Rows[i-1], row, y, right)
 		}
 		if row.Fastest || row.Tied {
 			fill = best
-		} else if row.Tiles != nil || row.Registers != nil {
+		} else if row.Tile != nil || row.Registers != nil {
 			fill = swept
 		}
 		text, reach := threeDigits(r.speed(row)), max(length*r.speed(row)/most, 1)
-		if row.Peak > 0 {
-			text += fmt.Sprintf("  (%.0f%% of peak)", 100*row.GFLOPS/row.Peak)
+		if row.PeakGFLOPS > 0 {
+			text += fmt.Sprintf("  (%.0f%% of peak)", 100*row.GFLOPS/row.PeakGFLOPS)
 		}
 		p.box(left, y+(step-thickness)/2, reach, thickness, fill)
 		p.text(left-8, y+step/2, textSize, rightAligned, ink, row.Name)

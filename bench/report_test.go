@@ -15,13 +15,13 @@ import (
 	"github.com/kiln/kiln"
 )
 
-func reportOf(tiles []Tiles) *Report {
-	r := &Report{Kernel: "a <b> & c", Flops: 2e6, Bytes: 1e3, CPU: kiln.CPU{Name: "Some CPU", Target: kiln.AVX2, Caches: [3]int64{1 << 10, 1 << 20, 1 << 30}}}
+func reportOf(tiles []Tile) *Report {
+	r := &Report{Kernel: "a <b> & c", Flops: 2e6, Bytes: 1e3, CPU: CPU{Name: "Some CPU", Target: kiln.AVX2, Caches: [3]int64{1 << 10, 1 << 20, 1 << 30}}}
 	for i, t := range tiles {
-		r.Rows = append(r.Rows, Row{Name: t.String(), Tiles: &t, Threads: 1, TileBytes: 4 * t.N * t.K, GFLOPS: float64(i + 1), Peak: 10,
+		r.Rows = append(r.Rows, Row{Name: t.String(), Tile: &t, Threads: 1, TileBytes: int64(4 * t.N * t.K), GFLOPS: float64(i + 1), PeakGFLOPS: 10,
 			Timing: Timing{Median: 2e-3 / float64(i+1), Rounds: 1}, Fastest: i == len(tiles)-1})
 	}
-	r.Rows = append(r.Rows, Row{Name: "kiln", Threads: 1, GFLOPS: 4, Peak: 10, Timing: Timing{Median: 5e-4, Rounds: 1}, Tied: true})
+	r.Rows = append(r.Rows, Row{Name: "kiln", Threads: 1, GFLOPS: 4, PeakGFLOPS: 10, Timing: Timing{Median: 5e-4, Rounds: 1}, Tied: true})
 	return r
 }
 
@@ -50,9 +50,9 @@ func TestFormats(t *testing.T) {
 }
 
 func TestPlots(t *testing.T) {
-	grid := Grid([]int64{4}, []int64{8, 64}, []int64{8, 16, 32})
+	grid := Grid([]int{4}, []int{8, 64}, []int{8, 16, 32})
 	for _, c := range []struct {
-		tiles []Tiles
+		tiles []Tile
 		texts []string
 	}{
 		{grid, []string{"N tile", "K tile", "tile outgrows L1, 1 KiB", "6.00", "kiln"}},

@@ -19,7 +19,7 @@ import (
 type subject struct {
 	Kernel
 	Setup
-	cpu     kiln.CPU
+	cpu     CPU
 	flops   float64
 	ops     []*op // heaviest first
 	checker checker
@@ -64,7 +64,7 @@ func newSubject(k Kernel, setup Setup) (*subject, error) {
 		return nil, errors.Join(errors.New("only native code is timed"), module.Fallback())
 	}
 	slices.SortStableFunc(s.ops, func(a, b *op) int { return cmp.Compare(b.cycles, a.cycles) })
-	if s.cpu, err = kiln.HostCPU(module.Target()); err != nil {
+	if s.cpu, err = hostCPU(module.Target()); err != nil {
 		return nil, err
 	}
 	args := values.Clone(k.Args)

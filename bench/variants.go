@@ -10,46 +10,46 @@ import (
 	"github.com/kiln/kiln/internal/probe"
 )
 
-// Tiles are the sizes of a cache tile. Zero leaves a loop untiled. In an op that is
+// A Tile holds the sizes of a cache tile. Zero leaves a loop untiled. In an op that is
 // not a matmul, M and N are the last two parallel loops, and K is the longest reduction.
-type Tiles struct {
-	M int64 `json:"m"`
-	N int64 `json:"n"`
-	K int64 `json:"k"`
+type Tile struct {
+	M int `json:"m"`
+	N int `json:"n"`
+	K int `json:"k"`
 }
 
 // String returns the sizes as MxNxK.
-func (t Tiles) String() string { return fmt.Sprintf("%dx%dx%d", t.M, t.N, t.K) }
+func (t Tile) String() string { return fmt.Sprintf("%dx%dx%d", t.M, t.N, t.K) }
 
 // Cubes returns, for each size, the tile that has it in every loop.
-func Cubes(sizes ...int64) (tiles []Tiles) {
+func Cubes(sizes ...int) (tiles []Tile) {
 	for _, size := range sizes {
-		tiles = append(tiles, Tiles{size, size, size})
+		tiles = append(tiles, Tile{size, size, size})
 	}
 	return tiles
 }
 
 // Grid returns every combination of the sizes. A loop that has none stays untiled.
-func Grid(m, n, k []int64) (tiles []Tiles) {
-	orZero := func(sizes []int64) []int64 { return append(slices.Clip(sizes), 0)[:max(len(sizes), 1)] }
+func Grid(m, n, k []int) (tiles []Tile) {
+	orZero := func(sizes []int) []int { return append(slices.Clip(sizes), 0)[:max(len(sizes), 1)] }
 	for _, m := range orZero(m) {
 		for _, n := range orZero(n) {
 			for _, k := range orZero(k) {
-				tiles = append(tiles, Tiles{m, n, k})
+				tiles = append(tiles, Tile{m, n, k})
 			}
 		}
 	}
 	return tiles
 }
 
-// Registers are the sizes of a register tile, in elements. Its columns run along the vectors.
-type Registers struct {
-	Rows    int64 `json:"rows"`
-	Columns int64 `json:"columns"`
+// A RegisterTile holds the sizes of a register tile, in elements. Its columns run along the vectors.
+type RegisterTile struct {
+	Rows    int `json:"rows"`
+	Columns int `json:"columns"`
 }
 
 // String returns the sizes as ROWSxCOLUMNS.
-func (r Registers) String() string { return fmt.Sprintf("%dx%d", r.Rows, r.Columns) }
+func (r RegisterTile) String() string { return fmt.Sprintf("%dx%d", r.Rows, r.Columns) }
 
 // A variant is one way to compile the kernel. Compiling it fills in its row's schedule.
 type variant struct {
@@ -102,29 +102,29 @@ func (c *Config) scalarize(n *probe.Nest) error {
 
 // sweep returns a variant for each pair of a cache tile and a register tile, and one without cache tiles.
 func (c *Config) sweep(s *subject, heavy []*op) (list []*variant) {
-	with := func(name string, tiles *Tiles, registers *Registers) *variant {
+	with := func(name string, tile *Tile, registers *RegisterTile) *variant {
 		return s.variant(name, s.Threads, s.Schedules, func(n *probe.Nest) error {
 			if id := n.ID(); !slices.ContainsFunc(heavy, func(o *op) bool { return o.id == id }) {
 				return c.scalarize(n)
 			}
-			return c.retile(n, tiles, registers)
+			return c.retile(n, tile, registers)
 		})
 	}
-	for _, tiles := range distinct(c.Tiles) {
+	for _, tile := range distinct(c.Tiles) {
 		for _, registers := range distinct(c.Registers) {
 			var names []string
-			if tiles != nil {
-				names = append(names, tiles.String())
+			if tile != nil {
+				names = append(names, tile.String())
 			}
 			if registers != nil {
 				names = append(names, "r"+registers.String())
 			}
-			v := with(strings.Join(names, "/"), tiles, registers)
-			v.Tiles, v.Registers = tiles, registers
+			v := with(strings.Join(names, "/"), tile, registers)
+			v.Tile, v.Registers = tile, registers
 			list = append(list, v)
 		}
 	}
-	return append(list, with("untiled", &Tiles{}, nil))
+	return append(list, with("untiled", &Tile{}, nil))
 }
 
 // distinct returns a pointer to a copy of each different choice, or one nil if there are none.
@@ -137,21 +137,21 @@ func distinct[T comparable](choices []T) (pointers []*T) {
 	return append(pointers, nil)[:max(len(pointers), 1)]
 }
 
-func (c *Config) retile(n *probe.Nest, tiles *Tiles, registers *Registers) error {
+func (c *Config) retile(n *probe.Nest, tile *Tile, registers *RegisterTile) error {
 	if registers != nil {
-		if err := n.SetRegisters(registers.Rows, registers.Columns); err != nil {
+		if err := n.SetRegisters(int64(registers.Rows), int64(registers.Columns)); err != nil {
 			return err
 		}
 	}
 	if c.Scalar && registers != nil {
-		tile := slices.Clone(n.Schedule.Tile)
+		sizes := slices.Clone(n.Schedule.Tile)
 		n.DropRegisterTile()
-		n.Schedule.Tile = tile
+		n.Schedule.Tile = sizes
 	} else if c.Scalar {
 		n.DropRegisterTile()
 	}
-	if tiles != nil {
-		n.SetTiles(tiles.M, tiles.N, tiles.K)
+	if tile != nil {
+		n.SetTiles(int64(tile.M), int64(tile.N), int64(tile.K))
 	}
 	return nil
 }

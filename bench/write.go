@@ -24,8 +24,8 @@ func (r *Report) WriteTable(w io.Writer) error {
 		if row.GFLOPS > 0 {
 			rate = threeDigits(row.GFLOPS)
 		}
-		if row.Peak > 0 {
-			share = fmt.Sprintf("%.0f%%", 100*row.GFLOPS/row.Peak)
+		if row.PeakGFLOPS > 0 {
+			share = fmt.Sprintf("%.0f%%", 100*row.GFLOPS/row.PeakGFLOPS)
 		}
 		if row.TileBytes > 0 {
 			data = formatBytes(row.TileBytes) + " (" + levelNames[r.level(row.TileBytes)] + ")"
@@ -36,7 +36,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 			verdict = "within noise of the fastest"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%.1f%%\t%s\t%s\t%s\t%s\t%s\t%s\n", row.Name, formatSeconds(row.Median), 100*row.Spread,
-			rate, share, threeDigits(row.GBPS), data, formatSeconds(row.Compile), verdict)
+			rate, share, threeDigits(row.GBPS), data, formatSeconds(row.CompileSeconds), verdict)
 	}
 	table.Flush()
 
@@ -46,11 +46,11 @@ func (r *Report) WriteTable(w io.Writer) error {
 	}
 	text = append(text, '\n')
 	for _, row := range r.Rows {
-		if row.Schedule != "" && (row.Fastest || row.Tiles == nil && row.Registers == nil) {
+		if row.Schedule != "" && (row.Fastest || row.Tile == nil && row.Registers == nil) {
 			text = fmt.Appendf(text, "%s: %s\n", row.Name, row.Schedule)
 		}
 	}
-	text = fmt.Appendf(text, "Checked against %s. Took %s, of which %s was measurement.\n", r.Check, formatSeconds(r.Total), formatSeconds(r.Measuring))
+	text = fmt.Appendf(text, "Checked against %s. Took %s, of which %s was measurement.\n", r.CheckedAgainst, formatSeconds(r.TotalSeconds), formatSeconds(r.MeasuringSeconds))
 	_, err := w.Write(text)
 	return err
 }
@@ -63,8 +63,8 @@ func (r *Report) conditions() string {
 	if len(r.Rows) > 0 {
 		last := r.Rows[len(r.Rows)-1]
 		text += ", " + english.Count(last.Threads, "thread")
-		if last.Peak > 0 {
-			text += ", peak " + threeDigits(last.Peak) + " GFLOP/s"
+		if last.PeakGFLOPS > 0 {
+			text += ", peak " + threeDigits(last.PeakGFLOPS) + " GFLOP/s"
 		}
 	}
 	for level, size := range r.CPU.Caches {
@@ -96,14 +96,14 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		median_seconds best_seconds spread rounds gflops gbps peak_gflops compile_seconds fastest within_noise_of_fastest`)}
 	for _, row := range r.Rows {
 		tiles, registers := "  ", " " // empty fields
-		if t := row.Tiles; t != nil {
+		if t := row.Tile; t != nil {
 			tiles = fmt.Sprint(t.M, t.N, t.K)
 		}
 		if t := row.Registers; t != nil {
 			registers = fmt.Sprint(t.Rows, t.Columns)
 		}
 		numbers := fmt.Sprintf("%s %s %d %d %.6g %.6g %.4f %d %.6g %.6g %.6g %.6g %t %t", tiles, registers, row.Threads, row.TileBytes,
-			row.Median, row.Best, row.Spread, row.Rounds, row.GFLOPS, row.GBPS, row.Peak, row.Compile, row.Fastest, row.Tied)
+			row.Median, row.Best, row.Spread, row.Rounds, row.GFLOPS, row.GBPS, row.PeakGFLOPS, row.CompileSeconds, row.Fastest, row.Tied)
 		records = append(records, append([]string{r.Kernel, row.Name}, strings.Split(numbers, " ")...))
 	}
 	return csv.NewWriter(w).WriteAll(records)

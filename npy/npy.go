@@ -99,12 +99,11 @@ func transpose(out, data []byte, shape []int, offset, stride int) {
 
 // Encode writes v as numpy.save does.
 func Encode(w io.Writer, v kiln.Value) error {
-	tensor, ok := v.(interface{ Err() error })
 	switch {
-	case !ok:
+	case v == nil:
 		return errors.New("the tensor is nil")
-	case tensor.Err() != nil:
-		return tensor.Err()
+	case v.Err() != nil:
+		return v.Err()
 	case len(v.Shape()) > maxRank:
 		return fmt.Errorf("the tensor has %d dimensions, and NumPy allows %d", len(v.Shape()), maxRank)
 	}

@@ -18,7 +18,7 @@ import (
 type benchmarker struct {
 	kernelFlags
 	config             bench.Config
-	grid               [3][]int64
+	grid               [3][]int
 	json, csv, goBench bool
 	plot               string
 }
@@ -54,7 +54,7 @@ func (b *benchmarker) addVariants(cmd *cobra.Command) {
 	flags.BoolVar(&b.config.Ladder, "ladder", false, "show what each step adds: plain loops, tiled, vectorized, packed, threaded")
 	flags.BoolVar(&b.config.Scalar, "scalar", false, "turn vectors and packing off, to show what tiling alone gives")
 	cmd.MarkFlagsMutuallyExclusive("ladder", "scalar")
-	list := func(name, usage string, add func(sizes []int64) error) {
+	list := func(name, usage string, add func(sizes []int) error) {
 		flags.Func(name, usage, func(text string) error {
 			for item := range strings.SplitSeq(text, ",") {
 				sizes, err := parseSizes(item)
@@ -72,7 +72,7 @@ func (b *benchmarker) addVariants(cmd *cobra.Command) {
 	list("tiles", "sweep a `LIST` of cache tiles, each one size or MxNxK; 0 is not tiled", b.addTiles)
 	list("registers", "sweep a `LIST` of register tiles, each ROWSxCOLUMNS in elements", b.addRegisters)
 	for i, loop := range []string{"m", "n", "k"} {
-		list("tile-"+loop, "sweep a `LIST` of cache tiles in "+strings.ToUpper(loop)+", against those of the other loops", func(sizes []int64) error {
+		list("tile-"+loop, "sweep a `LIST` of cache tiles in "+strings.ToUpper(loop)+", against those of the other loops", func(sizes []int) error {
 			if b.grid[i] = append(b.grid[i], sizes...); len(sizes) != 1 {
 				return errors.New("expected single sizes, as in 16,32,64")
 			}
@@ -81,23 +81,23 @@ func (b *benchmarker) addVariants(cmd *cobra.Command) {
 	}
 }
 
-func (b *benchmarker) addTiles(sizes []int64) error {
+func (b *benchmarker) addTiles(sizes []int) error {
 	switch len(sizes) {
 	case 1:
 		b.config.Tiles = append(b.config.Tiles, bench.Cubes(sizes[0])...)
 	case 3:
-		b.config.Tiles = append(b.config.Tiles, bench.Tiles{M: sizes[0], N: sizes[1], K: sizes[2]})
+		b.config.Tiles = append(b.config.Tiles, bench.Tile{M: sizes[0], N: sizes[1], K: sizes[2]})
 	default:
 		return errors.New("expected one size or three for each tile, as in 32,96x256x128")
 	}
 	return nil
 }
 
-func (b *benchmarker) addRegisters(sizes []int64) error {
+func (b *benchmarker) addRegisters(sizes []int) error {
 	if len(sizes) != 2 || min(sizes[0], sizes[1]) < 1 || sizes[0] > schedule.MaxTilePoints/sizes[1] {
 		return fmt.Errorf("expected two sizes for each tile, as in 6x16,4x24, with a product from 1 to %d", schedule.MaxTilePoints)
 	}
-	b.config.Registers = append(b.config.Registers, bench.Registers{Rows: sizes[0], Columns: sizes[1]})
+	b.config.Registers = append(b.config.Registers, bench.RegisterTile{Rows: sizes[0], Columns: sizes[1]})
 	return nil
 }
 

@@ -53,14 +53,18 @@ func (b *builder) run(_ *cobra.Command, paths []string) error {
 	case b.output == standardStream && !b.assembly && isTerminal(os.Stdout):
 		return usagef("an object is not text: give -o FILE, or -S for assembly")
 	}
-	if err := checkApart(paths[0], b.output, b.header); err != nil {
+	var stubsPath, assemblyPath string
+	if base := strings.TrimSuffix(b.output, sysoSuffix); b.goPackage != "" {
+		stubsPath, assemblyPath = base+".go", base+".s"
+	}
+	if err := checkApart(paths[0], b.output, b.header, stubsPath, assemblyPath); err != nil {
 		return err
 	}
 	source, err := readSource(paths[0])
 	if err != nil {
 		return err
 	}
-	object, err := kiln.Build(source.Text, append(b.options(source), kiln.WithFuncs(b.funcs...))...)
+	object, err := kiln.Build(source.Text, append(b.options(source), withEntries(b.funcs...))...)
 	if err != nil {
 		return err
 	}
@@ -76,9 +80,8 @@ func (b *builder) run(_ *cobra.Command, paths []string) error {
 		if err != nil {
 			return err
 		}
-		base := strings.TrimSuffix(b.output, sysoSuffix)
 		files[0] = fileOf(b.output, syso)
-		files = append(files, fileOf(base+".go", stubs), fileOf(base+".s", assembly))
+		files = append(files, fileOf(stubsPath, stubs), fileOf(assemblyPath, assembly))
 	}
 	return writeFiles(files...)
 }

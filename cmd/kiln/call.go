@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/english"
 	"github.com/kiln/kiln/internal/values"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/npy"
@@ -30,11 +32,19 @@ func (c *callFlags) addCall(cmd *cobra.Command) {
 	flags.UintVar(&c.dynamicSize, "size", 64, "give each dynamic dimension of a generated argument the size `N`")
 }
 
+// withEntries compiles the functions that -e names, with or without their "@".
+func withEntries(entries ...string) kiln.Option {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = strings.TrimPrefix(entry, "@")
+	}
+	return kiln.WithFuncs(names...)
+}
+
 // compile returns the chosen function. Its module lasts until the process ends.
 func (c *callFlags) compile(source ir.Source, options []kiln.Option) (*kiln.Func, error) {
-	name := strings.TrimPrefix(c.entry, "@")
-	if name != "" {
-		options = append(options, kiln.WithFuncs(name))
+	if c.entry != "" {
+		options = append(options, withEntries(c.entry))
 	}
 	module, err := kiln.Compile(source.Text, options...)
 	if err != nil {
@@ -43,20 +53,14 @@ func (c *callFlags) compile(source ir.Source, options []kiln.Option) (*kiln.Func
 	if reason := module.Fallback(); reason != nil {
 		fmt.Fprintf(os.Stderr, "kiln: note: using the interpreter, because %v\n", reason)
 	}
-	if name != "" {
-		return module.Func(name)
-	}
 	names := module.FuncNames()
 	switch {
 	case len(names) == 0:
 		return nil, errors.New("the program has no public function")
 	case len(names) == 1:
 		return module.Func(names[0])
-	}
-	for _, name := range names {
-		if name == "main" {
-			return module.Func(name)
-		}
+	case slices.Contains(names, "main"):
+		return module.Func("main")
 	}
 	return nil, usagef("the program has no @main: choose one of @%s with -e", strings.Join(names, ", @"))
 }
@@ -65,10 +69,11 @@ func (c *callFlags) compile(source ir.Source, options []kiln.Option) (*kiln.Func
 func (c *callFlags) arguments(f *kiln.Func, generate bool) ([]kiln.Value, error) {
 	params := f.Params()
 	if len(c.inputs) > len(params) {
-		return nil, usagef("--input is given %d times, but @%s takes %d arguments", len(c.inputs), f.Name(), len(params))
+		return nil, usagef("--input is given %s, but @%s takes %s", english.Count(len(c.inputs), "time"), f.Name(), english.Count(len(params), "argument"))
 	}
 	if len(c.inputs) < len(params) && !generate {
-		return nil, usagef("@%s takes %d arguments, but has %d: give each with --input X.npy, or generate them with --random SEED", f.Name(), len(params), len(c.inputs))
+		return nil, usagef("@%s takes %s, but has %d: give each with --input X.npy, or generate them with --random SEED",
+			f.Name(), english.Count(len(params), "argument"), len(c.inputs))
 	}
 	args := make([]kiln.Value, len(params))
 	for i, t := range params {

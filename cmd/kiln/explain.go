@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench"
 )
 
@@ -51,7 +50,7 @@ func (e *explainer) run(_ *cobra.Command, paths []string) error {
 		return err
 	}
 	var page bytes.Buffer
-	if err := bench.Explain(&page, source.Text, append(e.options(source), kiln.WithFuncs(e.funcs...))...); err != nil {
+	if err := bench.Explain(&page, source.Text, append(e.options(source), withEntries(e.funcs...))...); err != nil {
 		return err
 	}
 	return writeFiles(fileOf(e.output, page.Bytes()))

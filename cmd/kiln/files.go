@@ -51,10 +51,13 @@ func readSource(path string) (ir.Source, error) {
 // checkApart refuses outputs that would replace the source, or each other. An empty path is no output.
 func checkApart(source string, outputs ...string) error {
 	for i, output := range outputs {
+		if output == "" {
+			continue
+		}
 		if output != standardStream && sameFile(output, source) {
 			return usagef("writing %s would replace the source", output)
 		}
-		if output != "" && slices.ContainsFunc(outputs[:i], func(other string) bool { return sameFile(output, other) }) {
+		if slices.ContainsFunc(outputs[:i], func(other string) bool { return sameFile(output, other) }) {
 			return usagef("two outputs name the same file, %s", output)
 		}
 	}

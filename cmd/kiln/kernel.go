@@ -51,7 +51,7 @@ func matmulKernel(shape string) (bench.Kernel, error) {
 	if err != nil || len(sizes) != 3 {
 		return bench.Kernel{}, usagef("--matmul takes three sizes, as in 512x512x512, but has %q", shape)
 	}
-	return bench.MatMul(int(sizes[0]), int(sizes[1]), int(sizes[2]))
+	return bench.MatMul(sizes[0], sizes[1], sizes[2])
 }
 
 func (k *kernelFlags) fileKernel(source ir.Source) (bench.Kernel, error) {
@@ -65,9 +65,9 @@ func (k *kernelFlags) fileKernel(source ir.Source) (bench.Kernel, error) {
 }
 
 // parseSizes reads sizes that are joined by x.
-func parseSizes(text string) (sizes []int64, err error) {
+func parseSizes(text string) (sizes []int, err error) {
 	for field := range strings.SplitSeq(strings.TrimSpace(text), "x") {
-		size, err := strconv.ParseInt(field, 10, 64)
+		size, err := strconv.Atoi(field)
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a size", field)
 		}

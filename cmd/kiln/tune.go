@@ -12,6 +12,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench"
+	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/lowering/schedule"
 )
 
@@ -79,9 +80,9 @@ func (t *tuner) readEarlier() (err error) {
 	} else if err != nil {
 		return err
 	}
-	cpu, err := kiln.HostCPU(kiln.Target(t.target))
+	target, err := machine.TargetByName(t.target)
 	if err != nil {
 		return err
 	}
-	return (*schedule.File)(t.config.Earlier).Accepts(cpu.Name, string(cpu.Target))
+	return (*schedule.File)(t.config.Earlier).Accepts(schedule.HostCPU(), target.Name)
 }

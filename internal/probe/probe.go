@@ -7,6 +7,7 @@
 package probe
 
 import (
+	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/isel"
 	"github.com/kiln/kiln/lowering"
@@ -24,6 +25,15 @@ var Compile func(source string, options any, driver Driver) error
 // WithScheduler returns the option that calls edit for each nest, to read or change
 // its schedule after any stored one is applied. An illegal schedule is an error.
 var WithScheduler func(edit func(*Nest) error) any
+
+// Host returns the name of this machine's processor, and a target with that processor's caches and extensions.
+func Host(target string) (cpu string, _ machine.Target, err error) {
+	t, err := machine.TargetByName(target)
+	if err != nil {
+		return "", t, err
+	}
+	return schedule.HostCPU(), t.ForHost(), nil
+}
 
 type (
 	// A Nest is an op, with those fused into it, that is about to get its schedule.

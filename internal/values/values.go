@@ -88,10 +88,7 @@ func (e elements) text(i int, floatFormat string) string {
 
 // Zeros returns a value of zeros.
 func Zeros(dtype kiln.DType, shape ...int) (kiln.Value, error) {
-	var bits interface {
-		kiln.Value
-		Err() error
-	}
+	var bits kiln.Value
 	switch dtype.Size() {
 	case 1:
 		bits = kiln.Zeros[uint8](shape...)
