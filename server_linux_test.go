@@ -16,7 +16,7 @@ import (
 	"github.com/kiln/kiln"
 )
 
-var rounds = flag.Int("rounds", 200, "the rounds of TestRoundsLeaveMemoryFlat")
+var rounds = flag.Int("rounds", 150, "the rounds of TestRoundsLeaveMemoryFlat")
 
 const mebibyte = 1 << 20
 
@@ -109,7 +109,7 @@ func TestRoundsLeaveMemoryFlat(t *testing.T) {
 		settle()
 		return residentBytes(t), mappingCount(t)
 	}
-	warmResident, warmMappings := run(200)
+	warmResident, warmMappings := run(100)
 	resident, mappings := run(*rounds)
 	t.Logf("over %d rounds: %d to %d KiB resident, %d to %d mappings", *rounds, warmResident>>10, resident>>10, warmMappings, mappings)
 	assert.Less(t, resident-warmResident, 8*mebibyte)

@@ -86,7 +86,8 @@ func showProgress(what string) (update func(done float64), erase func()) {
 	}
 	const steps = 1000
 	bar := progressbar.NewOptions(steps+1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(what),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish())
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish(),
+		progressbar.OptionSetRenderBlankState(true))
 	// A bar that cannot be drawn is no reason to stop measuring.
 	return func(done float64) { _ = bar.Set(int(done * steps)) }, func() { _ = bar.Finish() }
 }

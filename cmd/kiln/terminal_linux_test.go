@@ -39,14 +39,18 @@ func TestTuneShowsProgressAndSavesWhenInterrupted(t *testing.T) {
 	screen, terminal := openTerminal(t)
 	path := filepath.Join(t.TempDir(), "s.json")
 	var summary strings.Builder
-	tune := exec.CommandContext(t.Context(), "kiln", "tune", "--matmul", "200x200x200", "--budget", "1h", "-o", path)
+	tune := exec.CommandContext(t.Context(), "kiln", "tune", "--matmul", "200x200x200", "--budget", "1m", "-o", path)
 	tune.Stdout, tune.Stderr = &summary, terminal
 	require.NoError(t, tune.Start())
 	terminal.Close()
 
-	bar, err := bufio.NewReader(screen).ReadString('%')
-	require.NoError(t, err, bar)
-	assert.Contains(t, bar, "tuning")
+	// The bar is drawn empty, and again when the search is under way.
+	bars := bufio.NewReader(screen)
+	for range 2 {
+		bar, err := bars.ReadString('%')
+		require.NoError(t, err, bar)
+		assert.Contains(t, bar, "tuning")
+	}
 	require.NoError(t, tune.Process.Signal(os.Interrupt))
 	require.NoError(t, tune.Wait())
 
