@@ -342,6 +342,28 @@ func.func @f(%m: memref<2x2xf32>) {
 	})
 }
 
+// Each of these would read or free memory that the program does not own.
+func TestMisdeclaredRunnerFunctionsAreRefused(t *testing.T) {
+	for _, c := range []struct{ name, arg, param, want string }{
+		{"printMemrefF32", "%x", "memref<4xf32>", "as (memref<4xf32>) -> (), but its type is (memref<*xf32>) -> ()"},
+		{"printMemrefF32", "%x", "i64", "but its type is (memref<*xf32>) -> ()"},
+		{"printMemrefF64", "%unranked", "memref<*xi8>", "but its type is (memref<*xf64>) -> ()"},
+		{"printF32", "%x", "f64", "but its type is (f32) -> ()"},
+		{"printString", "%x", "i64", "not a function that Kiln provides"},
+		{"kiln_parallel", "%x", "i64", "not a function that Kiln provides"},
+		{"free", "%x", "i64", "not a function that Kiln provides"},
+	} {
+		source := fmt.Sprintf(`func.func private @%s(%s)
+func.func @f(%%x: %[3]s, %%bytes: memref<4xi8>) {
+  %%unranked = memref.cast %%bytes : memref<4xi8> to memref<*xi8>
+  call @%[1]s(%[4]s) : (%[2]s) -> ()
+  return
+}`, c.name, c.param, strings.Replace(c.param, "*", "4", 1), c.arg)
+		_, err := kiln.Compile(source, native(t))
+		assert.ErrorContains(t, err, c.want, c.name)
+	}
+}
+
 func TestConcurrentCalls(t *testing.T) {
 	_, f := compileF(t, dynamicProduct, native(t), kiln.WithThreads(3))
 	var callers sync.WaitGroup

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/internal/runner"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -35,10 +36,23 @@ func (c *converter) service(name string, result *ir.Type, args ...*ir.Value) *ir
 	return fn.BuildCall(c.b, c.declare(name, ir.FuncType(ir.TypesOf(args), []*ir.Type{result})), args...).Result(0)
 }
 
+// checkServiceCall refuses a call that would have the JIT's services take a number for an address, or misread one.
+func checkServiceCall(call *ir.Op, name string, inputs, results []*ir.Type) {
+	switch want := runner.Signature(name); {
+	case slices.Contains([]string{"printString", "malloc", "free", pollService, parallelService}, name):
+		refuse(call, "calls @%s, which has no body and is not a function that Kiln provides", name)
+	case want != nil && !runner.Fits(want, inputs, results):
+		refuse(call, "calls @%s as %s, but its type is %s", name, ir.FuncType(inputs, results), want)
+	}
+}
+
 // callOutside calls a function that the module only declares, as code that MLIR lowered through LLVM would.
 func (c *converter) callOutside(call, callee *ir.Op) []*value {
 	name, args := callee.SymbolName(), c.operands(call.Operands())
 	inputs, results := signature(callee)
+	if !c.Object {
+		checkServiceCall(call, name, inputs, results)
+	}
 	if (name == "printF16" || name == "printBF16") && len(inputs) == 1 && inputs[0].IsFloat() && len(results) == 0 {
 		c.printScalar(args[0])
 		return nil
