@@ -11,14 +11,20 @@ import (
 	"github.com/kiln/kiln/internal/values"
 )
 
-// peakSteps take about 2 ms, which hides the start of the goroutines.
-const peakSteps = 1 << 20
+// peakSteps returns the length of a round. That of several threads takes milliseconds, to hide
+// their start. That of one is short enough to run undisturbed now and then on a busy machine.
+func peakSteps(threads int) int {
+	if threads == 1 {
+		return 1 << 16
+	}
+	return 1 << 20
+}
 
 // A peakMeter times the loop of FMAs on one thread, and on many. Its rounds run
 // among those of the variants, so that both see the same clock rates.
 type peakMeter struct {
 	module  *kiln.Module
-	flops   float64 // of one thread
+	flops   float64 // of one step
 	threads []int
 	timers  []*timer // for each number of threads
 }
@@ -29,7 +35,7 @@ func newPeakMeter(cpu CPU, dtype kiln.DType, threads int) (*peakMeter, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &peakMeter{module: module, flops: 2 * peakSteps * float64(lanes*chains), threads: slices.Compact([]int{1, threads})}
+	m := &peakMeter{module: module, flops: 2 * float64(lanes*chains), threads: slices.Compact([]int{1, threads})}
 	f, err := module.Func("peak")
 	for _, threads := range m.threads {
 		m.timers = append(m.timers, &timer{calls: 1, call: func() error { return callTogether(f, dtype, threads) }})
@@ -42,7 +48,7 @@ func newPeakMeter(cpu CPU, dtype kiln.DType, threads int) (*peakMeter, error) {
 func (m *peakMeter) peak(threads int) (gflops float64) {
 	for i, t := range m.timers {
 		if m.threads[i] <= threads {
-			gflops = max(gflops, m.flops*float64(m.threads[i])/slices.Min(t.seconds)/1e9)
+			gflops = max(gflops, m.flops*float64(m.threads[i]*peakSteps(m.threads[i]))/slices.Min(t.seconds)/1e9)
 		}
 	}
 	return gflops
@@ -52,14 +58,16 @@ func (m *peakMeter) peak(threads int) (gflops float64) {
 func callTogether(f *kiln.Func, dtype kiln.DType, threads int) error {
 	var group sync.WaitGroup
 	failures := make([]error, threads)
-	for i := range threads {
-		group.Go(func() {
-			memory, err := values.Zeros(dtype, f.Params()[0].Shape()...)
-			if failures[i] = err; err == nil {
-				failures[i] = f.CallInto(memory)
-			}
-		})
+	call := func(i int) {
+		memory, err := values.Zeros(dtype, f.Params()[0].Shape()...)
+		if failures[i] = err; err == nil {
+			failures[i] = f.CallInto(memory, kiln.Scalar(peakSteps(threads)))
+		}
 	}
+	for i := 1; i < threads; i++ {
+		group.Go(func() { call(i) })
+	}
+	call(0)
 	group.Wait()
 	return errors.Join(failures...)
 }
@@ -77,8 +85,7 @@ func peakSource(dtype kiln.DType, lanes, chains int) string {
 	types := each(chains, ", ", "!v")
 	return strings.Join([]string{
 		fmt.Sprintf("!v = vector<%dx%v>\n!m = memref<%dx%[1]dx%[2]v>", lanes, dtype, chains+2),
-		"func.func @peak(%m: !m) {",
-		fmt.Sprintf("%%steps = arith.constant %d : index", peakSteps),
+		"func.func @peak(%m: !m, %steps: index) {",
 		each(chains+2, "\n", "%c$ = arith.constant $ : index\n%in$ = vector.load %m[%c$, %c0] : !m, !v"),
 		fmt.Sprintf("%%out:%d = scf.for %%i = %%c0 to %%steps step %%c1 iter_args(%s) -> (%s) {", chains, each(chains, ", ", "%sum$ = %in$"), types),
 		each(chains, "\n", fmt.Sprintf("%%next$ = vector.fma %%in%d, %%in%d, %%sum$ : !v", chains, chains+1)),
