@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -267,20 +266,20 @@ func (t *tuner) confirm(ctx context.Context) error {
 	return err
 }
 
-// Save adds the schedules to a file, which need not exist. It keeps the file's other
+// Save adds the schedules to a file, which may be missing or empty. It keeps the file's other
 // schedules, and replaces the file in one step or not at all.
 func (t *Tuning) Save(path string) error {
 	if t.Schedules == nil {
 		return errors.New("the tuning has no schedules to save")
 	}
-	file, err := kiln.ReadSchedules(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		file, err = new(kiln.Schedules), nil
+	file := new(kiln.Schedules)
+	if !atomicfile.IsBlank(path) {
+		var err error
+		if file, err = kiln.ReadSchedules(path); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = (*probe.ScheduleFile)(file).Merge((*probe.ScheduleFile)(t.Schedules))
-	}
-	if err != nil {
+	if err := (*probe.ScheduleFile)(file).Merge((*probe.ScheduleFile)(t.Schedules)); err != nil {
 		return err
 	}
 	return atomicfile.Write(atomicfile.File{Path: path, Write: func(w io.Writer) error {

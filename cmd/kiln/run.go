@@ -14,6 +14,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/internal/english"
 	"github.com/kiln/kiln/internal/values"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/npy"
@@ -85,7 +86,7 @@ func (r *runner) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if available := len(f.Results()) + len(values.MemRefs(f, args)); len(r.outputs) > available {
-		return usagef("--output is given %d times, but @%s has %d results and memref arguments", len(r.outputs), f.Name(), available)
+		return usagef("--output is given %s, but the results and memref arguments of @%s number %d", english.Count(len(r.outputs), "time"), f.Name(), available)
 	}
 	var original []kiln.Value
 	if r.check {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
@@ -13,6 +12,7 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench"
 	"github.com/kiln/kiln/dialects/machine"
+	"github.com/kiln/kiln/internal/atomicfile"
 	"github.com/kiln/kiln/lowering/schedule"
 )
 
@@ -75,9 +75,10 @@ func (t *tuner) run(cmd *cobra.Command, paths []string) error {
 
 // readEarlier reads what the output holds already, and makes sure before the search that the result can join it.
 func (t *tuner) readEarlier() (err error) {
-	if t.config.Earlier, err = kiln.ReadSchedules(t.output); errors.Is(err, fs.ErrNotExist) {
+	if atomicfile.IsBlank(t.output) {
 		return checkFolder(t.output)
-	} else if err != nil {
+	}
+	if t.config.Earlier, err = kiln.ReadSchedules(t.output); err != nil {
 		return err
 	}
 	target, err := machine.TargetByName(t.target)

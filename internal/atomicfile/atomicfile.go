@@ -45,6 +45,12 @@ func Write(files ...File) error {
 	return nil
 }
 
+// IsBlank reports whether writing to path would lose nothing: there is no such file, or an empty one.
+func IsBlank(path string) bool {
+	info, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() && info.Size() == 0
+}
+
 type replacement struct{ temporary, destination string }
 
 func stage(f File) (replacement, error) {
