@@ -99,16 +99,17 @@ func (kind AffineKind) apply(a, b int64) int64 {
 		return a + b
 	case AffineMul:
 		return a * b
-	case AffineCeilDiv:
-		return -AffineFloorDiv.apply(-a, b)
 	case AffineMod:
 		return a - b*AffineFloorDiv.apply(a, b)
 	}
-	quotient := a / b
-	if a%b != 0 && (a < 0) != (b < 0) {
-		quotient--
+	switch quotient, negative := a/b, (a < 0) != (b < 0); {
+	case a%b != 0 && kind == AffineFloorDiv && negative:
+		return quotient - 1
+	case a%b != 0 && kind == AffineCeilDiv && !negative:
+		return quotient + 1
+	default:
+		return quotient
 	}
-	return quotient
 }
 
 // Eval computes e. It fails on a division by zero.

@@ -2,6 +2,7 @@ package affine_test
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -72,6 +73,27 @@ func TestBuildersAgreeWithGo(t *testing.T) {
 			results, err := new(interp.Interpreter).Call(context.Background(), function, interp.Int(values[0]), interp.Int(values[1]))
 			require.NoError(t, err)
 			require.Equal(t, values[9], results[0].Int(), "%v %s", values, function)
+		}
+	}
+}
+
+func TestDivisionsAtTheEndsOfTheRange(t *testing.T) {
+	for _, test := range []struct {
+		expression string
+		x, want    int64
+	}{
+		{"d0 ceildiv 4", math.MaxInt64, 1 << 61},
+		{"d0 ceildiv 4", math.MinInt64, -1 << 61},
+		{"d0 ceildiv 4", -5, -1},
+		{"d0 ceildiv 3", math.MinInt64, math.MinInt64 / 3},
+		{"d0 floordiv 3", math.MinInt64, math.MinInt64/3 - 1},
+		{"d0 mod 3", math.MinInt64, 1},
+	} {
+		text := "func.func @f(%x: index) -> index { %y = affine.apply affine_map<(d0) -> (" + test.expression + ")>(%x) return %y : index }"
+		for _, passes := range []string{"", "lower-affine"} {
+			results, err := new(interp.Interpreter).Call(context.Background(), filetest.Transform(t, text, passes).Lookup("f"), interp.Int(test.x))
+			require.NoError(t, err)
+			require.Equal(t, test.want, results[0].Int(), "%s at %d, after %q", test.expression, test.x, passes)
 		}
 	}
 }

@@ -90,17 +90,21 @@ func divide(b *ir.Builder, kind ir.AffineKind, x, y ir.Size) ir.Size {
 		return ir.SizeOf(b.Value(def, arith.ValueOf(b, x), arith.ValueOf(b, y)))
 	}
 	y = arith.Max(b, y, ir.StaticSize(1))
+	unsigned := isNonNegative(x, signDepth)
 	if y.IsStatic() && y.Const&(y.Const-1) == 0 {
-		mask := ir.StaticSize(y.Const - 1)
-		switch kind {
-		case ir.AffineMod:
+		mask, shift := ir.StaticSize(y.Const-1), ir.StaticSize(int64(bits.TrailingZeros64(uint64(y.Const))))
+		switch {
+		case kind == ir.AffineMod:
 			return apply(arith.AndI, x, mask)
-		case ir.AffineCeilDiv:
-			x = arith.Add(b, x, mask)
+		case kind == ir.AffineFloorDiv:
+			return apply(arith.ShRSI, x, shift)
+		case unsigned:
+			return apply(arith.ShRUI, arith.Add(b, x, mask), shift)
 		}
-		return apply(arith.ShRSI, x, ir.StaticSize(int64(bits.TrailingZeros64(uint64(y.Const)))))
+		// Only the remainder is rounded up, since x + mask may wrap around.
+		return arith.Add(b, apply(arith.ShRSI, x, shift), apply(arith.ShRSI, arith.Add(b, apply(arith.AndI, x, mask), mask), shift))
 	}
-	switch unsigned := isNonNegative(x, signDepth); {
+	switch {
 	case kind == ir.AffineCeilDiv && unsigned:
 		return arith.CeilDiv(b, x, y)
 	case kind == ir.AffineCeilDiv:
@@ -132,7 +136,7 @@ func isNonNegative(s ir.Size, depth int) bool {
 	switch op.Def {
 	case arith.MinSI:
 		return operand(op, 0) && operand(op, 1)
-	case arith.DivUI, arith.RemUI, arith.ShRSI:
+	case arith.DivUI, arith.RemUI, arith.ShRSI, arith.ShRUI:
 		return operand(op, 0)
 	}
 	return op.Def == memref.Dim
