@@ -34,3 +34,12 @@ func TestTypesAreInterned(t *testing.T) {
 	require.Equal(t, []int64{4, Dynamic}, tensor.Shape())
 	require.NotSame(t, tensor, MemRefType(F32, 4, Dynamic))
 }
+
+func TestADialectsTypeDiffersFromAnOpaqueOneAtAnyDepth(t *testing.T) {
+	opaque, known := OpaqueType("!test.t"), new(Dialect).Type(TypeDef{Name: "test.t"}).With()
+	signature := func(elem *Type) *Type { return FuncType([]*Type{F32, MemRefType(VectorType(elem, 2), 4)}, nil) }
+	first := signature(opaque)
+	require.Equal(t, first.String(), signature(known).String())
+	require.NotSame(t, first, signature(known))
+	require.Same(t, first, signature(opaque))
+}

@@ -33,6 +33,7 @@ type Type struct {
 	width    int
 	text     string
 	hash     uint64 // of text
+	defs     uint64 // see hashDefs
 
 	elem     *Type
 	shape    []int64
