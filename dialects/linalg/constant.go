@@ -8,8 +8,7 @@ import (
 	"github.com/kiln/kiln/ir/interp"
 )
 
-// transposeConstant returns the constant whose dimension i is dimension dims[i] of the given one,
-// whose elements have at most 64 bits.
+// transposeConstant returns the constant whose dimension i is dimension dims[i] of the given one.
 func transposeConstant(constant *ir.DenseAttr, dims []int) *ir.DenseAttr {
 	from := constant.Type()
 	shape, strides, fromStrides := make([]int64, len(dims)), make([]int64, len(dims)), ir.RowMajorStrides(from.Shape())

@@ -88,7 +88,7 @@ func forwardCopy(b *ir.Builder, s Structured) bool {
 		s.Op.Erase()
 	case same && input.Type().IsTensor():
 		s.Op.ReplaceWith(tensor.BuildCast(b, input, output.Type()))
-	case constant == nil || !constant.HasData() || input.Type().Elem().Bits() > 64 || !s.Maps[i].IsPermutation() || !s.onTensors() || !output.Type().IsStatic():
+	case constant == nil || !constant.HasData() || !input.Type().IsTensor() || !s.Maps[i].IsPermutation() || !s.onTensors() || !output.Type().IsStatic():
 		return false
 	case constant.IsSplat() || input.OnlyUse() != nil:
 		dims, _ := s.OutputMap(0).Compose(s.Maps[i].Inverse()).Projection()

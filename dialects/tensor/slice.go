@@ -119,7 +119,7 @@ func foldExtractSlice(op *ir.Op) ir.Folded {
 	if source.Type() == t && s.Covers(t.Shape()) {
 		return ir.Folded{Value: source}
 	}
-	if insert := source.DefinedBy(InsertSlice); insert != nil && SliceOf(insert).Equal(s) {
+	if insert := source.DefinedBy(InsertSlice); insert != nil && SliceOf(insert).Equal(s) && picksDistinct(s) {
 		return ir.Folded{Value: insert.Operand(0)}
 	}
 	dense := denseOf(source)
@@ -134,6 +134,16 @@ func foldExtractSlice(op *ir.Op) ir.Folded {
 	whole := interp.ArrayOf(dense.Data(), t.Elem(), source.Type().Shape()...)
 	part := whole.Slice(shapes.Static(s.Offsets), s.Shape(), shapes.Static(s.Strides)).Clone()
 	return ir.Folded{Constant: ir.Dense(t, part.Buffer.Data)}
+}
+
+// picksDistinct reports whether a slice is known to pick no element twice, as a stride of zero would.
+func picksDistinct(s Slice) bool {
+	for d, stride := range s.Strides {
+		if !s.Sizes[d].Is(1) && (!stride.IsStatic() || stride.Is(0)) {
+			return false
+		}
+	}
+	return true
 }
 
 func simplifyExtractSlice(b *ir.Builder, op *ir.Op) bool {

@@ -94,11 +94,11 @@ func (s Slice) Covers(shape []int64) bool {
 }
 
 // FoldSlice returns the slice with constant values made static, and whether there were any.
-// It changes nothing if the outcome would leave an array of the given shape, since
-// such an op is invalid, while the original fails only if it runs.
+// It changes nothing if the outcome would leave an array of the given shape or be too large
+// for a type, since such an op is invalid, while the original fails only if it runs.
 func FoldSlice(s Slice, shape []int64) (folded Slice, changed bool) {
 	folded = Slice{FoldSizes(s.Offsets), FoldSizes(s.Sizes), FoldSizes(s.Strides)}
-	if folded.Equal(s) || folded.OutOfBounds(shape) >= 0 || folded.startsAtEnd(shape) {
+	if folded.Equal(s) || folded.OutOfBounds(shape) >= 0 || folded.startsAtEnd(shape) || !FitsType(folded.Sizes) {
 		return s, false
 	}
 	return folded, true

@@ -54,3 +54,12 @@ func.func @empty_reduction(%a: tensor<4x0xf32>, %x: tensor<0xf32>, %y: tensor<4x
   %r = linalg.matvec ins(%a, %x : tensor<4x0xf32>, tensor<0xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
+// -----
+// A constant vector is one element, not an array to rearrange.
+func.func @fill_with_a_vector() -> vector<2xf32> {
+  %c = arith.constant dense<[1.0, 2.0]> : vector<2xf32>
+  %e = tensor.empty() : tensor<vector<2xf32>>
+  %r = linalg.fill ins(%c : vector<2xf32>) outs(%e : tensor<vector<2xf32>>) -> tensor<vector<2xf32>>
+  %v = tensor.extract %r[] : tensor<vector<2xf32>>
+  return %v : vector<2xf32>
+}

@@ -53,3 +53,17 @@ func.func @round_trips(%t: tensor<8xf32>, %part: tensor<2xf32>) -> (tensor<8xf32
   %back = tensor.extract_slice %updated[4] [2] [1] : tensor<8xf32> to tensor<2xf32>
   return %same, %back : tensor<8xf32>, tensor<2xf32>
 }
+// -----
+// With a stride of zero, only the last element that is inserted stays.
+func.func @insertion_that_overwrites_itself(%part: tensor<2xi32>, %whole: tensor<4xi32>) -> tensor<2xi32> {
+  %r = tensor.insert_slice %part into %whole[1] [2] [0] : tensor<2xi32> into tensor<4xi32>
+  %s = tensor.extract_slice %r[1] [2] [0] : tensor<4xi32> to tensor<2xi32>
+  return %s : tensor<2xi32>
+}
+// -----
+// run: none
+func.func @slice_too_large_for_a_type(%t: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %n = arith.constant 4294967296 : index
+  %s = tensor.extract_slice %t[0, 0] [%n, %n] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+  return %s : tensor<?x?xf32>
+}

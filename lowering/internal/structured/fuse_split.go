@@ -165,7 +165,7 @@ func evaluate(s linalg.Structured) *ir.DenseAttr {
 	values := map[*ir.Value]interp.Value{}
 	for i, input := range s.Inputs {
 		constant, _ := ir.ConstantOf(input).(*ir.DenseAttr)
-		if constant == nil || !constant.HasData() || !s.Covers(i) || input.Type().Elem().Bits() > 64 {
+		if constant == nil || !constant.HasData() || !s.Covers(i) || !input.Type().IsTensor() {
 			return nil
 		}
 		values[s.Body.Arg(i)] = interp.Value{Array: spread(constant, s.Maps[i], t.Shape())}
