@@ -4,6 +4,7 @@ package builtin
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/syntax"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -17,7 +18,7 @@ var Module = Dialect.Op(ir.OpDef{
 	Summary: "Holds functions and globals.",
 	Attrs: []ir.AttrSpec{
 		{Name: "sym_name", Is: ir.NameKind, Optional: true},
-		{Name: "sym_visibility", Is: ir.StringKind, Optional: true},
+		syntax.Visibility,
 	},
 	Regions:        []ir.RegionSpec{{Name: "body", SingleBlock: true}},
 	Traits:         ir.Isolated | ir.SymbolTable | ir.NoTerminator,

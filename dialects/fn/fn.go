@@ -4,6 +4,7 @@ package fn
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/internal/syntax"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -19,11 +20,6 @@ var (
 	signatureKind = ir.AttrKind{What: "a function type", Holds: func(a ir.Attr) bool {
 		t, ok := a.(ir.TypeAttr)
 		return ok && isFunction(t.Type)
-	}}
-	visibilities   = []string{"public", "private", "nested"}
-	visibilityKind = ir.AttrKind{What: `"public", "private" or "nested"`, Holds: func(a ir.Attr) bool {
-		text, _ := a.(ir.StringAttr)
-		return slices.Contains(visibilities, string(text))
 	}}
 	anyFunction = ir.Constraint{What: "a function", Holds: isFunction}
 
@@ -48,7 +44,7 @@ var (
 		Attrs: []ir.AttrSpec{
 			{Name: "sym_name", Is: ir.StringKind},
 			{Name: typeAttr, Is: signatureKind},
-			{Name: "sym_visibility", Is: visibilityKind, Optional: true},
+			syntax.Visibility,
 			argAttrsSpec, resultAttrsSpec, noInlineSpec,
 		},
 		Regions:        []ir.RegionSpec{{Name: "body", Optional: true}},

@@ -1,6 +1,9 @@
 package fn
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/internal/syntax"
+	"github.com/kiln/kiln/ir"
+)
 
 // signatureList is the arguments or the results of a function, as they are read.
 type signatureList struct {
@@ -21,7 +24,7 @@ func (l *signatureList) parseEntry(p ir.Parser) *ir.Type {
 
 // parseFunc reads: private @name(%a: t {attrs}) -> (u {attrs}) attributes {…} { … }
 func parseFunc(p ir.Parser, s *ir.State) {
-	for _, visibility := range visibilities {
+	for _, visibility := range syntax.Visibilities {
 		if p.Accept(visibility) {
 			s.SetAttr("sym_visibility", ir.StringAttr(visibility))
 			break

@@ -1,6 +1,9 @@
 package memref
 
-import "github.com/kiln/kiln/ir"
+import (
+	"github.com/kiln/kiln/dialects/internal/syntax"
+	"github.com/kiln/kiln/ir"
+)
 
 var staticMemRef = ir.Constraint{What: "a memref of static shape", Holds: func(t *ir.Type) bool { return t.IsMemRef() && t.IsStatic() }}
 
@@ -9,7 +12,7 @@ func defineGlobals() {
 		Name: "memref.global", Summary: "Declares or defines a buffer that lives as long as the program.",
 		Attrs: []ir.AttrSpec{
 			{Name: "sym_name", Is: ir.NameKind},
-			{Name: "sym_visibility", Is: ir.StringKind, Optional: true},
+			syntax.Visibility,
 			{Name: "type", Is: ir.AnyTypeKind},
 			{Name: "initial_value", Optional: true},
 			{Name: "constant", Is: ir.UnitKind, Optional: true},
@@ -29,7 +32,7 @@ func defineGlobals() {
 
 func parseGlobal(p ir.Parser, s *ir.State) {
 	if p.At(`"`) {
-		s.SetAttr("sym_visibility", ir.StringAttr(p.OneOf("public", "private", "nested")))
+		s.SetAttr("sym_visibility", ir.StringAttr(p.OneOf(syntax.Visibilities...)))
 	}
 	if p.Accept("constant") {
 		s.SetAttr("constant", ir.UnitAttr{})

@@ -68,8 +68,6 @@ func (l ForallOp) Shared() []*ir.Value { return l.Body().Args()[l.Rank():] }
 // Updates returns the block of the terminator, whose ops write into the shared tensors.
 func (l ForallOp) Updates() *ir.Block { return l.Body().Last().Body() }
 
-func indexGroup(name string) ir.Port { return ir.Port{Name: name, Is: machineIndex, Variadic: true} }
-
 func defineForall() {
 	InParallel = Dialect.Op(ir.OpDef{
 		Name:    "scf.forall.in_parallel",
@@ -91,7 +89,7 @@ func defineForall() {
 		Name:    "scf.forall",
 		Summary: "Runs its body for each point of a grid, in any order or at once.",
 		Operands: []ir.Port{
-			indexGroup("dynamicLowerBound"), indexGroup("dynamicUpperBound"), indexGroup("dynamicStep"),
+			shapes.Indices("dynamicLowerBound"), shapes.Indices("dynamicUpperBound"), shapes.Indices("dynamicStep"),
 			{Name: "outputs", Is: ir.RankedTensor, Variadic: true, Destination: true},
 		},
 		Results: anyResults,
@@ -166,7 +164,7 @@ func verifyForall(op *ir.Op) error {
 
 func verifyRanges(op *ir.Op, ivs []*ir.Value, ranges []Range) error {
 	for i, r := range ranges {
-		if !machineIndex.Holds(ivs[i].Type()) {
+		if ivs[i].Type() != ir.Index {
 			return op.Errorf("needs induction variables of type index, but has one of type %s", ivs[i].Type())
 		}
 		if r.Step.IsStatic() && r.Step.Const <= 0 {
@@ -179,6 +177,9 @@ func verifyRanges(op *ir.Op, ivs []*ir.Value, ranges []Range) error {
 func verifyInParallel(op *ir.Op) error {
 	if err := verifyParent(op, Forall); err != nil {
 		return err
+	}
+	if len(op.Body().Args()) > 0 {
+		return op.Errorf("has a body that must take no arguments")
 	}
 	for update := range op.Body().Ops() {
 		if !slices.ContainsFunc(update.Operands(), func(v *ir.Value) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/internal/control"
+	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -45,7 +46,7 @@ func defineParallel() {
 	Parallel = Dialect.Op(ir.OpDef{
 		Name:       "scf.parallel",
 		Summary:    "Runs its body for each point of a grid in any order, and reduces what the iterations give.",
-		Operands:   []ir.Port{indexGroup("lowerBound"), indexGroup("upperBound"), indexGroup("step"), {Name: "initVals", Variadic: true}},
+		Operands:   []ir.Port{shapes.Indices("lowerBound"), shapes.Indices("upperBound"), shapes.Indices("step"), {Name: "initVals", Variadic: true}},
 		Results:    anyResults,
 		Regions:    []ir.RegionSpec{{Name: "body", SingleBlock: true, Terminator: Reduce}},
 		Traits:     ir.RecursiveEffects | ir.Loop,

@@ -74,7 +74,7 @@ func foldExtract(op *ir.Op) ir.Folded {
 		return ir.Folded{}
 	}
 	first := firstLane(source.Type(), position)
-	if dense, ok := ir.ConstantOf(source).(*ir.DenseAttr); ok && dense.HasData() && t.Elem().Bits() <= 64 {
+	if dense, ok := ir.ConstantOf(source).(*ir.DenseAttr); ok && dense.HasData() {
 		lanes := make([]uint64, numLanes(t))
 		for i := range lanes {
 			lanes[i] = dense.Bits(int64(first + i))

@@ -7,7 +7,7 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
-const maskSizesAttr = "mask_dim_sizes"
+const maskName, maskSizesAttr = "vector.mask", "mask_dim_sizes"
 
 // The ops that make and apply masks.
 var (
@@ -30,7 +30,7 @@ var (
 		Verify:  verifyConstantMask,
 	})
 	Mask = Dialect.Op(ir.OpDef{
-		Name:     "vector.mask",
+		Name:     maskName,
 		Summary:  "Runs one op on only the lanes that a mask selects.",
 		Operands: []ir.Port{{Name: "mask", Is: anyMask}, {Name: "passthru", Optional: true}},
 		Results:  []ir.Port{{Name: "results", Variadic: true}},
@@ -46,6 +46,12 @@ var (
 		Operands: []ir.Port{{Name: "values", Variadic: true}},
 		Traits:   ir.Pure | ir.Terminator,
 		Format:   "attr-dict ($values^ `:` type($values))?",
+		Verify: func(op *ir.Op) error {
+			if op.Parent() == nil || op.Parent().Def.Name != maskName {
+				return op.Errorf("must end the body of a '%s'", maskName)
+			}
+			return nil
+		},
 	})
 )
 
@@ -129,6 +135,9 @@ func printMask(p *ir.Printer, op *ir.Op) {
 
 func verifyMask(op *ir.Op) error {
 	masked, yield := op.Body().First(), op.Body().Last()
+	if len(op.Body().Args()) > 0 {
+		return op.Errorf("has a body that must take no arguments")
+	}
 	if want, got := ir.TypesOf(op.Results()), ir.TypesOf(yield.Operands()); !slices.Equal(want, got) {
 		return op.Errorf("returns (%s), but its body yields (%s)", ir.TypeList(want), ir.TypeList(got))
 	}

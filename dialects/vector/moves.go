@@ -186,7 +186,7 @@ func (m move) fold(op *ir.Op) ir.Folded {
 // appendConstantLanes appends the lanes of a constant. It returns nil for any other value.
 func appendConstantLanes(lanes []uint64, v *ir.Value) []uint64 {
 	constant := ir.ConstantOf(v)
-	if dense, ok := constant.(*ir.DenseAttr); ok && !dense.HasData() || ir.TypeOfAttr(constant) == nil || v.Type().Elem().Bits() > 64 {
+	if dense, ok := constant.(*ir.DenseAttr); ok && !dense.HasData() || ir.TypeOfAttr(constant) == nil {
 		return nil
 	}
 	return append(lanes, lanesOf(interp.Constant(constant))...)

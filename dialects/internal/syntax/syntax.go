@@ -7,6 +7,18 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
+// Visibilities say from where a symbol may be referred to.
+var Visibilities = []string{"public", "private", "nested"}
+
+// Visibility is the attribute that holds one of [Visibilities].
+var Visibility = ir.AttrSpec{Name: "sym_visibility", Optional: true, Is: ir.AttrKind{
+	What: `"public", "private" or "nested"`,
+	Holds: func(a ir.Attr) bool {
+		text, _ := a.(ir.StringAttr)
+		return slices.Contains(Visibilities, string(text))
+	},
+}}
+
 // ParsePrefetchHints reads ", read, locality<3>, data".
 func ParsePrefetchHints(p ir.Parser, s *ir.State) {
 	p.Expect(",")

@@ -115,3 +115,6 @@ func.func @f(%m: memref<f32>, %x: f32) {
   %r = memref.atomic_rmw addi %x, %m[] : (f32, memref<f32>) -> f32
   return
 }
+// -----
+// error: must be "public", "private" or "nested"
+"memref.global"() <{sym_name = "g", sym_visibility = "hidden", type = memref<f32>}> : () -> ()

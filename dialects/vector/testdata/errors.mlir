@@ -93,3 +93,14 @@ func.func @f() {
   %m = vector.constant_mask [5] : vector<4xi1>
   return
 }
+// -----
+// error: must end the body of a 'vector.mask'
+func.func @f() -> i32 {
+  vector.yield
+}
+// -----
+// error: must take no arguments
+func.func @f(%m: vector<4xi1>) {
+  vector.mask %m { ^bb0(%x: f32): vector.yield } : vector<4xi1>
+  return
+}
