@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"math"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -21,7 +23,7 @@ func (p *parser) denseAttr(t *ir.Type) ir.Attr {
 	}
 	// The elements can be read only once their type is known, which comes after them.
 	literal := p.lexer
-	if p.skipBracketed(nil); t == nil {
+	if p.skipElements(); t == nil {
 		p.Expect(":")
 		t = p.Type()
 	}
@@ -37,53 +39,84 @@ func (p *parser) denseAttr(t *ir.Type) ir.Attr {
 	return dense
 }
 
+// skipElements moves past <…>. A list of numbers may be a model's weights, so it searches for the end rather than steps.
+func (l *lexer) skipElements() {
+	body, _, closed := strings.Cut(l.source.Text[l.pos:], ">")
+	if !closed || strings.Contains(body, `"`) || strings.Contains(body, "/") {
+		l.skipBracketed(nil)
+		return
+	}
+	if lines := strings.Count(body, "\n"); lines > 0 {
+		l.line, l.lineStart = l.line+lines, l.pos+strings.LastIndexByte(body, '\n')+1
+	}
+	l.pos += len(body) + len(">")
+	l.advance()
+}
+
 func (l *lexer) elements(t *ir.Type) *ir.DenseAttr {
+	var data []byte
+	size := t.Elem().Bytes()
 	switch {
 	case l.At(">") && t.NumElements() == 0:
-		return ir.Dense(t, nil)
 	case l.At(`"`):
-		return l.hexElements(t)
+		data = l.hexElements(t)
 	case l.At("["):
-		return ir.DenseFromBits(t, l.nested(t, 0, nil))
-	}
-	return ir.DenseFromBits(t, []uint64{l.scalarBits(t.Elem())})
-}
-
-// nested appends the elements of the bracketed list for dimension d.
-func (l *lexer) nested(t *ir.Type, d int, elements []uint64) []uint64 {
-	if d == t.Rank() {
-		return append(elements, l.scalarBits(t.Elem()))
-	}
-	loc, n := l.Loc(), int64(0)
-	l.Expect("[")
-	for more := !l.At("]"); more; more = l.Accept(",") {
-		elements = l.nested(t, d+1, elements)
-		n++
-	}
-	if l.Expect("]"); n != t.Dim(d) {
-		l.Failf(loc, "this list has %d element(s), but dimension %d of %s has %d", n, d, t, t.Dim(d))
-	}
-	return elements
-}
-
-func (l *lexer) hexElements(t *ir.Type) *ir.DenseAttr {
-	loc, data := l.Loc(), l.hexString()
-	n, size := t.NumElements(), t.Elem().Bytes()
-	if t.Elem().Bits() == 1 && int64(len(data)) == (n+7)/8 && n > 1 {
-		data = unpackBits(data, n)
-	}
-	if len(data) != size && int64(len(data)) != n*int64(size) {
-		l.Failf(loc, "this string has %d bytes, but %s takes %d", len(data), t, n*int64(size))
-	}
-	if t.Elem().Bits() < 8 {
-		for i := range data {
-			data[i] &= 1<<t.Elem().Bits() - 1
-		}
+		// The type may claim more elements than the text has room for.
+		room := min(t.NumElements(), int64(len(l.source.Text)-l.pos)/2)
+		data = l.nested(t, 0, make([]byte, 0, room*int64(size)))
+	default:
+		data = l.nested(t, t.Rank(), nil)
 	}
 	if len(data) > size && bytes.Equal(data[size:], data[:len(data)-size]) {
 		data = bytes.Clone(data[:size])
 	}
 	return ir.Dense(t, data)
+}
+
+// nested appends the elements of the bracketed list for dimension d.
+func (l *lexer) nested(t *ir.Type, d int, data []byte) []byte {
+	if d == t.Rank() {
+		return appendElement(data, t.Elem(), l.scalarBits(t.Elem()))
+	}
+	loc, n := l.Loc(), int64(0)
+	l.Expect("[")
+	for more := !l.At("]"); more; more = l.Accept(",") {
+		data = l.nested(t, d+1, data)
+		n++
+	}
+	if l.Expect("]"); n != t.Dim(d) {
+		l.Failf(loc, "this list has %d element(s), but dimension %d of %s has %d", n, d, t, t.Dim(d))
+	}
+	return data
+}
+
+// appendElement appends the low bits of a number as [ir.DenseAttr] stores them.
+func appendElement(data []byte, elem *ir.Type, bits uint64) []byte {
+	var word [8]byte
+	binary.LittleEndian.PutUint64(word[:], bits&(math.MaxUint64>>(64-elem.Bits())))
+	return append(data, word[:elem.Bytes()]...)
+}
+
+// hexElements reads MLIR's own storage, in which an i1 takes a bit and any other number its fewest whole bytes.
+func (l *lexer) hexElements(t *ir.Type) []byte {
+	loc, packed := l.Loc(), l.hexString()
+	elem, n := t.Elem(), t.NumElements()
+	size := (elem.Bits() + 7) / 8
+	switch have := int64(len(packed)); {
+	case elem.Bits() == 1 && have == (n+7)/8 && n > 1:
+		return unpackBits(packed, n)
+	case len(packed) != size && have != n*int64(size):
+		l.Failf(loc, "this string has %d bytes, but %s takes %d", have, t, n*int64(size))
+	case elem.Bits() == 8*elem.Bytes():
+		return packed
+	}
+	data := make([]byte, 0, len(packed)/size*elem.Bytes())
+	for number := range slices.Chunk(packed, size) {
+		var word [8]byte
+		copy(word[:], number)
+		data = appendElement(data, elem, binary.LittleEndian.Uint64(word[:]))
+	}
+	return data
 }
 
 func unpackBits(packed []byte, n int64) []byte {

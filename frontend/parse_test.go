@@ -57,6 +57,9 @@ func TestErrors(t *testing.T) {
 		{attr("256 : i8"), "does not fit in i8"},
 		{attr("1 : f32"), "write 1.0"},
 		{attr("dense<[1, 2]> : tensor<3xi32>"), "this list has 2 element(s), but dimension 0 of tensor<3xi32> has 3"},
+		{attr("dense<[1]> : tensor<99999999999999xi64>"), "this list has 1 element(s)"},
+		{attr("dense<[1,\n 2,\n 3]> : tensor<3xi33, >"), "3:22: error: expected an attribute"},
+		{attr("dense<[1, // ->\n 2]> : tensor<2xi33, >"), "2:22: error: expected an attribute"},
 		{attr(`dense<"0x0102"> : tensor<3xi8>`), "this string has 2 bytes"},
 		{attr("affine_map<(i, j) -> (i * j)>"), "this is not affine"},
 		{attr(`"open`), "no closing quote"},
@@ -107,4 +110,15 @@ func TestUnregisteredOpsRoundTrip(t *testing.T) {
 	module, err := parse(text, frontend.ParseOptions{AllowUnregistered: true})
 	require.NoError(t, err)
 	require.Equal(t, text, module.String())
+}
+
+func TestHexOfOddWidthsIsPackedAsInMLIR(t *testing.T) {
+	for hex, want := range map[string]string{
+		`dense<"0x010000FFFFFF"> : tensor<2xi24>`: "dense<[1, -1]> : tensor<2xi24>",
+		`dense<"0xFEFFFFFFFFFF"> : tensor<9xi48>`: "dense<-2> : tensor<9xi48>",
+		`dense<"0x0F01"> : tensor<2xi4>`:          "dense<[-1, 1]> : tensor<2xi4>",
+		`dense<"0x05"> : tensor<3xi1>`:            "dense<[true, false, true]> : tensor<3xi1>",
+	} {
+		require.Contains(t, filetest.Parse(t, "module attributes {test.a = "+hex+"} {}").String(), want)
+	}
 }
