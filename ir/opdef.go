@@ -19,7 +19,7 @@ type OpDef struct {
 	// EqualGroups says that the groups of operands are all variadic and equally long, so that they need no segments.
 	EqualGroups bool
 
-	// Format is the custom syntax: see format.go. An op whose syntax it cannot
+	// Format is the custom syntax: see the package comment. An op whose syntax it cannot
 	// describe has Parse and Print instead, and an op with neither only the generic form.
 	Format string
 	Parse  func(p Parser, s *State)

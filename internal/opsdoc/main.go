@@ -22,7 +22,16 @@ Generated from the ops' definitions by ` + "`go generate ./internal/opsdoc`" + `
 syntax and meaning are MLIR 22's. [examples/dialect](../examples/dialect/main.go) adds a dialect from outside.
 
 A name followed by … takes any number of values, and one followed by ? is optional. Syntax is given as
-the op's format, which [ir/format.go](../ir/format.go) explains; an op without one is parsed by hand.
+the op's format, which [ir/doc.go](../ir/doc.go) explains; an op without one is parsed by hand.
+
+Kiln has all of MLIR 22's ops in these dialects but seven, which it refuses as unknown:
+
+| Unsupported | Use |
+|---|---|
+| linalg.winograd_filter_transform, linalg.winograd_input_transform, linalg.winograd_output_transform | The convolution that they were made from |
+| memref.dma_start, memref.dma_wait, affine.dma_start, affine.dma_wait | memref.copy between subviews |
+
+Ops on scalable vectors are read and printed, but do not run.
 
 `
 
