@@ -122,13 +122,22 @@ func (m *Mapping) CloneRegion(from, to *Region) {
 		return
 	}
 	// A block may use values of a block that is listed after it.
-	for _, block := range blocks {
-		for op := range block.Ops() {
-			op.Walk(func(user *Op) {
-				for i, v := range user.operands {
-					user.SetOperand(i, m.Value(v))
-				}
-			})
+	for i, block := range blocks {
+		m.mapOperands(from.blocks[i], block)
+	}
+}
+
+// mapOperands sets the operands within the copy of a block from those of the original.
+// The copy's own would not do, since a value that stands for another may itself be mapped.
+func (m *Mapping) mapOperands(from, to *Block) {
+	for op, clone := from.first, to.first; op != nil; op, clone = op.next, clone.next {
+		for i, v := range op.operands {
+			clone.SetOperand(i, m.Value(v))
+		}
+		for i, region := range op.regions {
+			for j, block := range region.blocks {
+				m.mapOperands(block, clone.regions[i].blocks[j])
+			}
 		}
 	}
 }
