@@ -70,7 +70,7 @@ func (a *addresser) reduce(l scf.ForOp, sums *summer) {
 			carried = append(carried, c)
 		}
 	}
-	counter := slices.IndexFunc(carried, func(c cursor) bool { return canCount(c, a.of(l.Step()).constant) })
+	counter := slices.IndexFunc(carried, func(c cursor) bool { return a.canCount(c, l) })
 	if counter < 0 || !countsOnly || l.Find(mayLeave) != nil {
 		a.carry(l, carried, sums)
 		return
@@ -206,7 +206,13 @@ func (a *addresser) carry(l scf.ForOp, cursors []cursor, sums *summer) scf.ForOp
 // The cursor overflows only if the loop touches no memory through it, and then not before 2⁴² iterations.
 const maxCountingStep = 1 << 20
 
-func canCount(c cursor, step int64) bool {
+// canCount reports whether a cursor grows, and stays far from overflowing. A pointer does. An
+// index is a multiple of the induction variable, which may be anywhere unless its start is known.
+func (a *addresser) canCount(c cursor, l scf.ForOp) bool {
+	lower, step := a.of(l.Lower()), a.of(l.Step()).constant
+	if c.origin.isConstant() && (!lower.isConstant() || lower.constant != int64(int32(lower.constant))) {
+		return false
+	}
 	return step > 0 && c.stride.constant > 0 && c.stride.constant <= maxCountingStep/step
 }
 

@@ -111,6 +111,36 @@ func.func @columns(%m: i64, %stride: i64, %n: i64) {
   return
 }
 // -----
+// The index that two rows share passes 2^63 here, so it cannot count the iterations.
+// run @far_start: 64xf32, 64xf32, 576460752303423486, 576460752303423490
+func.func @far_start(%a: i64, %b: i64, %lower: i64, %upper: i64) {
+  %c1 = machine.constant 1 : i64
+  %c16 = machine.constant 16 : i64
+  scf.for %i = %lower to %upper step %c1 : i64 {
+    %count = machine.subi %i, %lower : i64
+    %offset = machine.muli %count, %c16 : i64
+    %v = machine.load %a[%offset] : f32
+    machine.store %v, %b[%offset] : f32
+  }
+  return
+}
+// -----
+// In the second copy %x stands for %y, and %y for the sum. Blocks that use them must not go on from one to the other.
+// run @copied_blocks: 1, 10, 5
+func.func @copied_blocks(%first: i64, %second: i64, %n: i64) -> i64 {
+  %c1 = machine.constant 1 : i64
+  %r:2 = scf.for %i = %c1 to %n step %c1 iter_args(%x = %first, %y = %second) -> (i64, i64) : i64 {
+    %sum = scf.execute_region -> i64 {
+      cf.br ^next
+    ^next:
+      %s = machine.addi %x, %y : i64
+      scf.yield %s : i64
+    }
+    scf.yield %y, %sum : i64, i64
+  } {kiln.unroll = 2}
+  return %r#1 : i64
+}
+// -----
 // error: run 'convert-to-machine' before 'optimize-loops'
 func.func @f() {
   affine.for %i = 0 to 4 {
