@@ -212,7 +212,7 @@ func (c *converter) register(v *value) *ir.Value { return c.numbers(v).regs[0] }
 func (c *converter) extended(want upperBits, v *value) *value {
 	v = c.numbers(v)
 	spare := spareBits(v.elem)
-	if v.upper&want == want || spare == 0 {
+	if v.upper&want == want || spare == 0 || v.elem.IsFloat() {
 		return v
 	}
 	return c.each(v, v.elem, want, func(x *ir.Value) *ir.Value {

@@ -360,3 +360,17 @@ func.func @alloca_kept_by_callee(%out: memref<index>) {
   memref.copy %first, %out : memref<index> to memref<index>
   return
 }
+
+func.func @computed_pass_through(%a: memref<11xf16>, %b: memref<11xbf16>) {
+  %c0 = arith.constant 0 : index
+  %mask = vector.constant_mask [5] : vector<11xi1>
+  %x = vector.load %a[%c0] : memref<11xf16>, vector<11xf16>
+  %y = vector.load %b[%c0] : memref<11xbf16>, vector<11xbf16>
+  %minus_x = arith.negf %x : vector<11xf16>
+  %minus_y = arith.negf %y : vector<11xbf16>
+  %u = vector.maskedload %a[%c0], %mask, %minus_x : memref<11xf16>, vector<11xi1>, vector<11xf16> into vector<11xf16>
+  %v = vector.maskedload %b[%c0], %mask, %minus_y : memref<11xbf16>, vector<11xi1>, vector<11xbf16> into vector<11xbf16>
+  vector.store %u, %a[%c0] : memref<11xf16>, vector<11xf16>
+  vector.store %v, %b[%c0] : memref<11xbf16>, vector<11xbf16>
+  return
+}
