@@ -3,7 +3,9 @@ package tomachine
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/dialects/machine"
 	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 )
@@ -114,25 +116,49 @@ func (c *converter) shape(m *ir.AffineMap, symbols []sum) []sum {
 	return sizes
 }
 
+// workspaceBytes returns the size of the workspace. In an object, one that might wrap around, and so
+// seem small, becomes one that no allocation gives. In the JIT, the caller sees to that.
+func (c *converter) workspaceBytes(v *convention, symbols []sum) sum {
+	const tooLarge = 1 << 62
+	bytes := c.shape(v.workspace, symbols)[0]
+	if !c.Object || v.workspace.Results[0].Left == nil {
+		return bytes
+	}
+	overflows := c.compare(arith.FOGE, c.magnitude(v.workspace.Results[0], symbols), c.float(ir.F64, tooLarge))
+	return c.choose(overflows, fixed(tooLarge), bytes)
+}
+
+// magnitude returns an f64 that bounds the absolute value of e, and of every step on the way to it.
+func (c *converter) magnitude(e *ir.AffineExpr, symbols []sum) *ir.Value {
+	if e.Left == nil {
+		value := c.typed(machine.SIToFP, ir.F64, c.compute(c.affine(e, symbols)))
+		return c.op(machine.MaxNumF, c.op(machine.AbsF, value), c.float(ir.F64, 1))
+	}
+	left, right := c.magnitude(e.Left, symbols), c.magnitude(e.Right, symbols)
+	if e.Kind == ir.AffineMul {
+		return c.op(machine.MulF, left, right)
+	}
+	return c.op(machine.AddF, left, right)
+}
+
 // workspaceInput stands for the workspace where the position of a result is expected.
 const workspaceInput = -1
 
 // inputs returns all that the function takes, given the arguments. Place returns the base of result i.
 func (c *converter) inputs(v *convention, args []*value, place func(i int, d *descriptor) sum) []*value {
 	inputs, symbols := slices.Concat(args, make([]*value, len(v.inputs)-len(args))), c.symbols(v, args)
-	add := func(input, position int, shape *ir.AffineMap) {
-		sizes := c.shape(shape, symbols)
+	add := func(input, position int, sizes []sum) {
 		d := c.layOut(v.inputs[input], sum{}, func(d int) sum { return sizes[d] })
 		d.base = place(position, d)
 		inputs[input] = c.described(d)
 	}
 	for i, r := range v.results {
 		if r.shape != nil {
-			add(r.input, i, r.shape)
+			add(r.input, i, c.shape(r.shape, symbols))
 		}
 	}
 	if v.workspace != nil {
-		add(len(inputs)-1, workspaceInput, v.workspace)
+		add(len(inputs)-1, workspaceInput, []sum{c.workspaceBytes(v, symbols)})
 	}
 	return inputs
 }

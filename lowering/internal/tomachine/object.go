@@ -179,7 +179,7 @@ func (c *converter) cWorkspaceSize(v *convention) CFunc {
 	return c.emitC(v, p, []*ir.Type{ir.I64}, func(param func(string) *ir.Value) {
 		var bytes sum
 		if v.workspace != nil {
-			bytes = c.shape(v.workspace, c.symbols(v, c.cArguments(v, param)))[0]
+			bytes = c.workspaceBytes(v, c.symbols(v, c.cArguments(v, param)))
 		}
 		c.b.Op(fn.Return, c.compute(bytes))
 	})

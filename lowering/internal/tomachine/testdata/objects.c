@@ -67,6 +67,7 @@ int main(void) {
   int64_t shape[1];
   reverse_result1_shape(4, 3, shape);
   CHECK(reverse_workspace_size(4) == 64 && reverse_workspace_size(17) == 128 && shape[0] == 3);
+  CHECK(reverse_workspace_size(INT64_C(1) << 62) == (size_t)1 << 62); // the bytes wrap around to 0
   CHECK(reverse(a, 4, 3, &count, r, workspace) == 0 && count == 4 && r[0] == 3 && r[2] == 1);
   CHECK(reverse(a, 4, 5, &count, r, workspace) != 0);
 
