@@ -61,3 +61,26 @@ func TestFailuresInNativeCode(t *testing.T) {
 		}
 	}
 }
+
+// A caller gives only the elements, so nothing lies where the offset says that the buffer starts.
+func TestViewStaysWithinAnArgumentThatHasAnOffset(t *testing.T) {
+	module, err := kiln.Compile(`!skips = memref<4xf32, strided<[1], offset: 100000000>>
+!one = memref<f32, strided<[], offset: ?>>
+func.func @f(%m: !skips, %i: index) -> f32 {
+  %v = memref.reinterpret_cast %m to offset: [%i], sizes: [], strides: [] : !skips to !one
+  %x = memref.load %v[] : !one
+  return %x : f32
+}`)
+	require.NoError(t, err)
+	defer module.Close()
+	if module.Fallback() != nil {
+		t.Skip(module.Fallback())
+	}
+	f, err := module.Func("f")
+	require.NoError(t, err)
+	elements := kiln.View([]float32{1, 2, 3, 4}, 4)
+	_, err = f.Call(elements, kiln.Scalar(int64(100000003)))
+	require.NoError(t, err)
+	_, err = f.Call(elements, kiln.Scalar(int64(0)))
+	require.ErrorContains(t, err, "out of bounds of its buffer")
+}

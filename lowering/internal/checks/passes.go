@@ -15,7 +15,10 @@
 package checks
 
 import (
+	"slices"
+
 	"github.com/kiln/kiln/dialects/cf"
+	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/dialects/vector"
 	"github.com/kiln/kiln/ir"
@@ -28,7 +31,8 @@ var Passes = []*ir.Pass{{
 	Summary: "Asserts that accesses are in bounds, sizes agree and divisors are not zero, unless that is proven.",
 	Run: func(module *ir.Op, _ ir.Options) error {
 		if !config.Of(module).Unchecked {
-			new(checker).visitRegions(module)
+			c := checker{skipsMemory: slices.ContainsFunc(fn.Funcs(module), takesOffset)}
+			c.visitRegions(module)
 		}
 		return nil
 	},
@@ -41,6 +45,8 @@ type checker struct {
 	b  *ir.Builder // inserts where they must hold
 	// waivers are the numbers that excuse a requirement by not being positive.
 	waivers []number
+	// skipsMemory says that a memref's base may lie in front of its buffer.
+	skipsMemory bool
 }
 
 func (c *checker) visitRegions(op *ir.Op) {

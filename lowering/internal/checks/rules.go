@@ -34,7 +34,8 @@ func init() {
 	attach(checkLane, vector.Extract, vector.Insert)
 	attach(checkSelection, tensor.Gather, tensor.Scatter)
 
-	attach(checkNewShape, memref.Alloc, memref.Alloca, memref.Realloc, tensor.Empty, tensor.Splat, tensor.Generate, bufferization.AllocTensor)
+	attach(checkAllocation, memref.Alloc, memref.Alloca)
+	attach(checkNewShape, memref.Realloc, tensor.Empty, tensor.Splat, tensor.Generate, bufferization.AllocTensor)
 	attach(checkDim, memref.Dim, tensor.Dim)
 	attach(checkCopy, memref.Copy, bufferization.Materialize, linalg.Softmax)
 	attach(checkCast, tensor.Cast, tensor.Bitcast, memref.Cast)

@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/dialects/fn"
 	"github.com/kiln/kiln/dialects/memref"
+	"github.com/kiln/kiln/internal/memlayout"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/interp"
 )
@@ -112,6 +114,38 @@ func (c *checker) reach(offset number, sizes, strides []number) (first, last num
 	return first, last
 }
 
+// checkAllocation requires that a new memref's layout puts no element in front of its memory, or far behind.
+func checkAllocation(c *checker, op *ir.Op) {
+	checkNewShape(c, op)
+	t := op.Result(0).Type()
+	if t.Layout() == nil || !memref.IsStrided(t) {
+		return
+	}
+	var layout []number
+	for _, e := range memlayout.Allocated(t) {
+		layout = append(layout, c.expression(e, nil, c.all(op.Group(1))))
+	}
+	sizes := c.sizes(ir.JoinSizes(t.Shape(), op.Group(0)))
+	c.ifPositive(sizes, func() {
+		why := because("the layout puts elements out of bounds of the buffer")
+		c.upTo(layout[0], constant(anySize.high), why)
+		first, _ := c.reach(layout[0], sizes, layout[1:])
+		c.atLeast(first, 0, why)
+	})
+}
+
+// takesOffset reports whether code outside the module may pass op a memref with a static offset.
+// It gives only the elements, so the memory that the offset skips does not exist.
+func takesOffset(op *ir.Op) bool {
+	return op.Def == fn.Func && op.IsPublic() && slices.ContainsFunc(fn.Type(op).Inputs(), func(t *ir.Type) bool {
+		if !t.IsMemRef() || t.Layout() == nil {
+			return false
+		}
+		_, offset, ok := t.Strides()
+		return ok && offset > 0
+	})
+}
+
 // checkReinterpretCast keeps the new view within the oldest memref that shares its base. If that
 // is unranked, nothing says where it ends.
 func checkReinterpretCast(c *checker, op *ir.Op) {
@@ -129,11 +163,14 @@ func checkReinterpretCast(c *checker, op *ir.Op) {
 			c.atLeast(size, 1, why)
 		}
 		wholeOffset, strides := c.strides(whole)
-		_, end := c.reach(wholeOffset, c.shape(whole), strides)
+		start, end := c.reach(wholeOffset, c.shape(whole), strides)
 		c.upTo(offset, end, why)
 		first, last := c.reach(offset, sizes, c.sizes(s.Strides))
 		if c.atLeast(first, 0, why); !atMost(last, end, 0) {
 			c.require(arith.SLE, last, end, why)
+		}
+		if c.skipsMemory && !atMost(start, first, 0) {
+			c.require(arith.SLE, start, first, why)
 		}
 	})
 }

@@ -456,3 +456,13 @@ func.func @select_tensor(%x: index, %y: index) {
   %v = tensor.extract %t[%y] : tensor<?xf32>
   return
 }
+
+// run @allocated_layout: -1, 3
+// run @allocated_layout: -1, 2 => puts elements out of bounds
+// run @allocated_layout: 1, -1 => puts elements out of bounds
+// run @allocated_layout: 4611686018427387904, 0 => overflows
+func.func @allocated_layout(%stride: index, %offset: index) {
+  %m = memref.alloc()[%offset, %stride] : memref<4xf32, strided<[?], offset: ?>>
+  memref.dealloc %m : memref<4xf32, strided<[?], offset: ?>>
+  return
+}
