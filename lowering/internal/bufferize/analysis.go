@@ -188,10 +188,10 @@ func (a *analysis) visitView(op *ir.Op, m model) {
 // visitUpdate handles an op whose results are its updated destinations, or else new.
 func (a *analysis) visitUpdate(op *ir.Op) {
 	start, end := op.Destinations()
-	var written []*ir.Value
+	written := writes{}
 	for i := start; i < end; i++ {
 		if isTensor(op.Operand(i)) {
-			written = a.writeAll(op.Use(i), written)
+			a.writeAll(op.Use(i), written)
 		}
 	}
 	a.visitRegions(op)
@@ -204,15 +204,16 @@ func (a *analysis) visitUpdate(op *ir.Op) {
 	}
 }
 
+// writes lists the places that one op writes to.
+type writes map[*class][]*place
+
 // writeAll makes it safe for an op to write to all of an operand, besides those
-// that it already writes. It returns that list with the operand added.
-func (a *analysis) writeAll(use *ir.Use, written []*ir.Value) []*ir.Value {
+// that it already writes, and adds the operand to those.
+func (a *analysis) writeAll(use *ir.Use, written writes) {
 	v := use.Value()
-	overlaps := func(w *ir.Value) bool {
-		return a.classOf(w) == a.classOf(v) && !a.tensors.Get(w).place.avoids(a.tensors.Get(v).place)
-	}
+	overlaps := func(p *place) bool { return !p.avoids(a.tensors.Get(v).place) }
 	switch {
-	case slices.ContainsFunc(written, overlaps):
+	case slices.ContainsFunc(written[a.classOf(v)], overlaps):
 		a.separate(use, "the op writes to it twice")
 	case v.Op() == nil && v.Block().Parent() == a.function && !a.reads(use) && a.isNeeded(v):
 		// A new buffer costs nothing here, while writing could cost every caller a copy.
@@ -220,7 +221,9 @@ func (a *analysis) writeAll(use *ir.Use, written []*ir.Value) []*ir.Value {
 	default:
 		a.write(use, a.tensors.Get(v).place)
 	}
-	return append(written, use.Value())
+	if c := a.classOf(v); use.Value() == v { // a copy shares its buffer with nothing
+		written[c] = append(written[c], a.tensors.Get(v).place)
+	}
 }
 
 // write makes it safe for an op to write to the target, which is a part of the operand.

@@ -41,12 +41,12 @@ func (a *analysis) visitTerminator(op *ir.Op) {
 }
 
 func (a *analysis) visitLoop(op *ir.Op, c lifetime.Carried) {
-	var written []*ir.Value
+	written := writes{}
 	for i, arg := range c.Args {
 		switch init := op.Use(c.First + i); {
 		case !isTensor(arg):
 		case a.keepsShape(op, c, i):
-			written = a.writeAll(init, written)
+			a.writeAll(init, written)
 		default:
 			a.handOver(init)
 			a.owners.Set(arg, true)

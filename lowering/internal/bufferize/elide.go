@@ -21,8 +21,9 @@ type transfer struct {
 
 // elideAll removes the copies that it can, and explains the others.
 func elideAll(copies []transfer) {
+	var dests destinations
 	for _, t := range copies {
-		if !t.elide() {
+		if !t.elide(&dests) {
 			t.op.Remarkf("copy", "copies %s, because %s", t.op.Operand(0).Type(), t.reason)
 		}
 	}
@@ -37,13 +38,13 @@ func elideAll(copies []transfer) {
 //
 // That is legal if nothing can tell the two buffers apart: nothing touches the destination between
 // the first access to the source and the copy, and neither is written from then on while the source is in use.
-func (t transfer) elide() bool {
+func (t transfer) elide(dests *destinations) bool {
 	source, dest := t.op.Operand(0), t.op.Operand(1)
 	temporary := wholeAllocation(source)
 	if !t.exclusive || temporary == nil || temporary.Block() != t.op.Block() || ir.Root(dest) == temporary.Result(0) {
 		return false
 	}
-	e := elision{transfer: t, temporary: temporary, first: t.op, last: t.op, budget: elisionBudget}
+	e := elision{transfer: t, destinations: dests, temporary: temporary, first: t.op, last: t.op, budget: elisionBudget}
 	inverse := invert(source, temporary)
 	if t := inverse.typeOf(dest.Type()); t == nil || !e.traceSource(temporary.Result(0), t) || !e.destinationIsQuiet() || !e.planHoisting() {
 		return false
@@ -66,6 +67,7 @@ const elisionBudget = 2048
 // elision is an attempt to remove one copy.
 type elision struct {
 	transfer
+	*destinations
 	temporary   *ir.Op
 	first, last *ir.Op // the ops of the copy's block between which the temporary is accessed
 	views       []retyping
@@ -147,63 +149,6 @@ func (e *elision) feedsOnlyCopy(view *ir.Op) bool {
 
 func takesAnyLayout(op *ir.Op) bool {
 	return op.Def != fn.Call && op.Def != bufferization.Clone && !op.Has(ir.View)
-}
-
-// destinationIsQuiet checks the other accesses to the destination's buffer.
-func (e *elision) destinationIsQuiet() bool {
-	dest := e.op.Operand(1)
-	root := ir.Root(dest)
-	isArgument := root.Op() == nil && root.Block().Parent().Def == fn.Func && root.Block() == root.Block().Parent().Body()
-	if !isArgument && !ir.IsAllocation(root) && root.DefinedBy(fn.Call) == nil {
-		return false
-	}
-	whole := rootPlace(root.Type())
-	target := placeOf(dest, whole)
-	return !target.repeats && e.leavesAlone(root, whole, target)
-}
-
-func placeOf(v *ir.Value, root *place) *place {
-	if v == ir.Root(v) {
-		return root
-	}
-	return placeOf(v.Op().Operand(0), root).viewedBy(v.Op())
-}
-
-// leavesAlone reports whether the users of v, which lies at the given place, keep off the target while they must.
-func (e *elision) leavesAlone(v *ir.Value, held, target *place) bool {
-	for use := range v.Uses() {
-		user := use.Op()
-		if e.budget--; e.budget < 0 {
-			return false
-		}
-		if user.Has(ir.View) && use.Index() == 0 {
-			if part := held.viewedBy(user); !part.avoids(target) && !e.leavesAlone(user.Result(0), part, target) {
-				return false
-			}
-			continue
-		}
-		effect, ok := access(use)
-		switch at := e.op.Block().AncestorOf(user); {
-		case user.Def == fn.Return || user == e.op || ok && effect == 0:
-		case !ok:
-			if !e.comesAfterwards(user, ir.Root(v).Block()) { // whatever receives the memref may touch it from then on
-				return false
-			}
-		case at == nil || at.IsBefore(e.first) || e.last.IsBefore(at):
-		case at.IsBefore(e.op) || effect&ir.Write != 0:
-			return false
-		}
-	}
-	return true
-}
-
-// comesAfterwards reports whether op can run only once the temporary is dead, in one run of the block that holds both.
-func (e *elision) comesAfterwards(op *ir.Op, block *ir.Block) bool {
-	at, last := block.AncestorOf(op), block.AncestorOf(e.last)
-	if at == nil || last == nil {
-		return false
-	}
-	return last.IsBefore(at) || at == last && op.Parent() == at && op == op.Block().Last() && len(op.Successors()) == 0 && lifetime.IsChoice(at)
 }
 
 func eraseUnusedViews(v *ir.Value) {

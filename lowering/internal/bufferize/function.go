@@ -93,10 +93,10 @@ func (a *analysis) visitCall(op *ir.Op) {
 			a.separate(op.Use(i), "it is a slice, and a function takes dense buffers")
 		}
 	}
-	var written []*ir.Value
+	written := writes{}
 	for i := range op.Operands() {
 		if s != nil && s.args[i].written {
-			written = a.writeAll(op.Use(i), written)
+			a.writeAll(op.Use(i), written)
 		}
 	}
 	for i, result := range op.Results() {

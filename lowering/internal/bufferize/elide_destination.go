@@ -1,0 +1,87 @@
+package bufferize
+
+import (
+	"github.com/kiln/kiln/dialects/fn"
+	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/lifetime"
+)
+
+// destinations remembers what the many copies into one buffer would each have to find out.
+type destinations struct {
+	places ir.Table[*ir.Value, knownPlace]
+	// crowded marks the buffers that have more users than one copy may look at.
+	crowded ir.Table[*ir.Value, bool]
+}
+
+// knownPlace holds for as long as the view's source stays where it was. An elision moves it.
+type knownPlace struct{ source, place *place }
+
+func (d *destinations) placeOf(v *ir.Value) *place {
+	if v != ir.Root(v) {
+		return d.placeOfView(v.Op(), d.placeOf(v.Op().Operand(0)))
+	}
+	known := d.places.At(v)
+	if known.place == nil {
+		known.place = rootPlace(v.Type())
+	}
+	return known.place
+}
+
+func (d *destinations) placeOfView(view *ir.Op, source *place) *place {
+	known := d.places.At(view.Result(0))
+	if known.source != source {
+		*known = knownPlace{source, source.viewedBy(view)}
+	}
+	return known.place
+}
+
+// destinationIsQuiet checks the other accesses to the destination's buffer.
+func (e *elision) destinationIsQuiet() bool {
+	dest := e.op.Operand(1)
+	root := ir.Root(dest)
+	isArgument := root.Op() == nil && root.Block().Parent().Def == fn.Func && root.Block() == root.Block().Parent().Body()
+	if !isArgument && !ir.IsAllocation(root) && root.DefinedBy(fn.Call) == nil || e.crowded.Get(root) {
+		return false
+	}
+	target := e.placeOf(dest)
+	quiet := !target.repeats && e.leavesAlone(root, e.placeOf(root), target)
+	e.crowded.Set(root, e.budget < 0)
+	return quiet
+}
+
+// leavesAlone reports whether the users of v, which lies at the given place, keep off the target while they must.
+func (e *elision) leavesAlone(v *ir.Value, held, target *place) bool {
+	for use := range v.Uses() {
+		user := use.Op()
+		if e.budget--; e.budget < 0 {
+			return false
+		}
+		if user.Has(ir.View) && use.Index() == 0 {
+			if part := e.placeOfView(user, held); !part.avoids(target) && !e.leavesAlone(user.Result(0), part, target) {
+				return false
+			}
+			continue
+		}
+		effect, ok := access(use)
+		switch at := e.op.Block().AncestorOf(user); {
+		case user.Def == fn.Return || user == e.op || ok && effect == 0:
+		case !ok:
+			if !e.comesAfterwards(user, ir.Root(v).Block()) { // whatever receives the memref may touch it from then on
+				return false
+			}
+		case at == nil || at.IsBefore(e.first) || e.last.IsBefore(at):
+		case at.IsBefore(e.op) || effect&ir.Write != 0:
+			return false
+		}
+	}
+	return true
+}
+
+// comesAfterwards reports whether op can run only once the temporary is dead, in one run of the block that holds both.
+func (e *elision) comesAfterwards(op *ir.Op, block *ir.Block) bool {
+	at, last := block.AncestorOf(op), block.AncestorOf(e.last)
+	if at == nil || last == nil {
+		return false
+	}
+	return last.IsBefore(at) || at == last && op.Parent() == at && op == op.Block().Last() && len(op.Successors()) == 0 && lifetime.IsChoice(at)
+}
