@@ -97,8 +97,8 @@ func (r *Region) ReversePostorder() []*Block {
 		pending []*Block
 	}
 	var seen Table[*Block, bool]
-	var order []*Block
-	stack := []frame{{r.blocks[0], r.blocks[0].Successors()}}
+	order := make([]*Block, 0, len(r.blocks))
+	stack := append(make([]frame, 0, len(r.blocks)), frame{r.blocks[0], r.blocks[0].Successors()})
 	seen.Set(r.blocks[0], true)
 	for len(stack) > 0 {
 		top := &stack[len(stack)-1]

@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // Pattern tries to rewrite op, and reports whether it changed anything. The
 // builder inserts in front of op. A pattern edits the IR through the ordinary
 // methods, such as [Op.ReplaceWith]; it must not change anything and report false.
@@ -14,6 +16,9 @@ type worklist struct {
 func (w *worklist) push(op *Op) {
 	if !op.queued {
 		op.queued = true
+		if len(w.ops) == cap(w.ops) {
+			w.ops = slices.Grow(w.ops, max(32, len(w.ops)+1)) // append would copy a long list for every quarter that it grows
+		}
 		w.ops = append(w.ops, op)
 	}
 }

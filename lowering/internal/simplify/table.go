@@ -38,11 +38,12 @@ func (t *opTable) find(op *ir.Op, hash uint64) *entry {
 func (t *opTable) bucket(hash uint64) *int32 { return &t.buckets[hash&uint64(len(t.buckets)-1)] }
 
 func (t *opTable) add(e entry) {
-	t.entries = append(t.entries, e)
-	first := len(t.entries) - 1
-	if 2*len(t.entries) > len(t.buckets) {
-		t.buckets, first = make([]int32, max(128, 4*len(t.buckets))), 0
+	first := len(t.entries)
+	if 2*first == len(t.buckets) {
+		room := max(16, 2*first)
+		t.entries, t.buckets, first = append(make([]entry, 0, room), t.entries...), make([]int32, 2*room), 0
 	}
+	t.entries = append(t.entries, e)
 	for i := first; i < len(t.entries); i++ {
 		head := t.bucket(t.entries[i].hash)
 		t.entries[i].older, *head = *head, int32(i+1)
