@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/kiln/kiln/asm"
 )
 
 // Errors that callers tell apart.
@@ -116,6 +118,10 @@ type workspace struct {
 	cleanup runtime.Cleanup
 }
 
+// hugeWorkspace is the size from which a workspace gets a whole huge page. Its lines then spread evenly
+// over the L2 cache, where small pages land by chance and evict each other.
+const hugeWorkspace = 256 << 10
+
 // Workspace returns the address of size bytes, page-aligned and with arbitrary
 // contents, that last until the call ends or asks again.
 func (call *Call) Workspace(size uint64) (uintptr, error) {
@@ -124,7 +130,12 @@ func (call *Call) Workspace(size uint64) (uintptr, error) {
 	}
 	call.dropWorkspace()
 	if size <= maxBlockSize {
-		if memory, err := mapWritable(sizeClass(max(int(size), guardSize))); err == nil {
+		class := sizeClass(max(int(size), guardSize))
+		if size >= hugeWorkspace {
+			class = int(asm.AlignUp(int64(class), hugePage))
+		}
+		if memory, err := mapWritable(class); err == nil {
+			preferHugePages(memory)
 			w := &workspace{memory: memory}
 			w.cleanup = runtime.AddCleanup(w, unmap, memory)
 			call.workspace = w

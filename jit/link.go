@@ -61,6 +61,7 @@ func Link(p *asm.Program, o Options) (*Code, error) {
 	if c.memory, err = mapWritable(int(min(m.size, math.MaxInt))); err != nil {
 		return nil, fmt.Errorf("%w: cannot map %d bytes: %w", ErrUnavailable, m.size, err)
 	}
+	preferHugePages(c.memory)
 	if err := c.load(p, m); err != nil {
 		unmap(c.memory)
 		return nil, err
