@@ -41,7 +41,7 @@ func hottestLoop(t *testing.T, source string, target kiln.Target, kind *regexp.R
 
 // The innermost loop of a matmul only loads, multiplies and steps its pointers.
 func TestInnerLoopHasNoSpillOrCopy(t *testing.T) {
-	x86 := regexp.MustCompile(`^(vfmadd\w+ |(vmovups|vbroadcastss) [-\d]*\(|(add|sub|cmp|lea)q |j\w+ )`)
+	x86 := regexp.MustCompile(`^(vfmadd\w+ |(vmovups|vbroadcastss|prefetcht0) [-\d]*\(|(add|sub|cmp|lea)q |j\w+ )`)
 	allowed := map[kiln.Target]*regexp.Regexp{kiln.AVX2: x86, kiln.AVX512: x86, kiln.NEON: regexp.MustCompile(`^(fmla|ld\w+|add|subs?|cmp|b\.\w+|cbnz) `)}
 	stack := regexp.MustCompile(`%rsp|\[sp`)
 	for target, instruction := range allowed {

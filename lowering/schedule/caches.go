@@ -73,10 +73,16 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 			m.block(loop, 1, "so that one panel is packed at a time")
 		}
 	}
-	// The rows of the other input take a quarter of L1. A narrow or constant panel may be deeper, which saves passes over the output.
-	depth := int64(m.target.L1) / 4 / bytes / 8
+	// The block is 256 columns wide, or as deep as lets eight rows of the other input take a quarter of L1.
+	// A narrow or constant panel may be deeper, which saves passes over the output.
+	shallow := int64(m.target.L1) / 4 / bytes / 8
+	depth := max(shallow, min(room/256, 4*shallow))
 	if panel.Constant || m.size(shape.vector)*depth < room {
-		depth = max(depth, min(room/min(m.size(shape.vector), 2*shape.width), 8*depth))
+		columns := 2 * shape.width
+		if m.depth() <= float64(min(room/shape.width, 8*shallow)) {
+			columns = shape.width // which is enough if it spares the reduction its blocks
+		}
+		depth = max(depth, min(room/min(m.size(shape.vector), columns), 8*shallow))
 	} else if m.footprint(&m.Operands[m.output()]) > distantBytes {
 		depth, room = 2*depth, room+room/2 // each pass over the output goes to memory
 	} else if m.depth() <= 1.5*float64(depth) {
@@ -88,6 +94,7 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	m.Blocks = m.Blocks[:at]
 	m.block(shape.vector, room/depth, "so that a packed block stays in the L2 cache")
 	m.Blocks = append(m.Blocks, depthBlocks...)
+	m.prefetchPanel(panel, shape)
 	if output := m.output(); m.footprint(&m.Operands[output]) > float64(m.target.L2)/2 && m.Operands[output].contiguous(shape.vector) {
 		m.Prefetch = append(m.Prefetch, Prefetch{output, shape.vector, shape.width})
 	}
@@ -120,20 +127,28 @@ func (m *model) blockStream(panel *Operand, shape tileShape) {
 	}
 	m.block(m.Vector, int64(float64(m.target.L2)/2/m.reuse(panel))/int64(m.LaneBytes), "so that the output stays in the L2 cache")
 	switch {
+	case m.reuse(panel) > streams/2 && m.streamsInPlace(panel):
+		// Rows that are whole pages apart can use only one line of the L2 cache for each page that it holds.
+		m.block(first, int64(m.target.L2)/4096/2, "so that these rows of the large operand stay in the L2 cache")
+		m.prefetchStream(panel, shape.width)
 	case m.reuse(panel) <= float64(shape.rows):
 		m.block(first, streams, "so that each row of the large operand is streamed from end to end")
-		return
+		if shape.rows == 1 && m.remainingWork(m.Vector) <= 2 {
+			m.Tile[m.Vector], m.Unroll = min(shape.width, max(2*int64(m.target.CacheLine/m.LaneBytes), m.lanes)), streams
+			m.because("the tile is then cut to %d elements, so that all these rows advance together", m.Tile[m.Vector])
+		}
 	case m.sharesSets(panel, first):
 		// Such rows cannot wait in L1 for a second tile, which comes back for them to L2.
 		m.block(first, streams/2, "so that these rows and the output's fit in one set of the L1 cache")
-		return
+	default:
+		m.block(first, 4*streams, "so that the large operand is streamed once, and the output not too often")
+		m.prefetchStream(panel, max(2*shape.width, 256/int64(panel.Bytes)))
 	}
-	m.block(first, 4*streams, "so that the large operand is streamed once, and the output not too often")
-	for i := range m.Operands {
-		if &m.Operands[i] == panel {
-			m.Prefetch = append(m.Prefetch, Prefetch{i, m.Vector, max(2*shape.width, 256/int64(panel.Bytes))})
-		}
-	}
+}
+
+// prefetchStream fetches each row of the panel so many elements ahead.
+func (m *model) prefetchStream(panel *Operand, distance int64) {
+	m.Prefetch = append(m.Prefetch, Prefetch{m.position(panel), m.Vector, distance})
 	// The tiles that share a piece of the stream follow one another.
 	if n := len(m.Order); n >= 2 && !panel.moves(m.Order[n-2]) {
 		m.Order[n-2], m.Order[n-1] = m.Order[n-1], m.Order[n-2]

@@ -70,6 +70,9 @@ func (p *Problem) Lanes(target machine.Target) int64 {
 	return int64(target.Lanes(8 * max(p.LaneBytes, 4)))
 }
 
+// vectorIsLine reports whether one vector is a whole cache line.
+func (m *model) vectorIsLine() bool { return m.target.VectorBits == 8*m.target.CacheLine }
+
 func (m *model) applyShape(shape tileShape) {
 	m.Vector, m.Cycles = shape.vector, shape.cycles
 	m.because("of the tiles that fit %d vector registers, the model expects this one to take the fewest cycles", int64(m.target.VectorRegisters))

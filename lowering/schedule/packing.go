@@ -24,10 +24,26 @@ func (m *model) packs(o *Operand, vector int) bool {
 		return true
 	case !o.contiguous(vector):
 		return m.reuse(o) > 1
+	case m.streamsInPlace(o):
+		return false
 	case m.footprint(o) > float64(m.target.L2)/2:
 		return m.reuse(o) > streams+2 || m.reuse(o) > streams && m.sharesSets(o, last)
 	}
 	return (large || o.Bytes < 4) && m.reuse(o) >= packReuse
+}
+
+// streamsInPlace reports whether a panel is better read where it lies. Prefetches then hide its
+// way from memory behind the arithmetic, while a copy waits for it. Once it is in L2 its rows are
+// slower to read than a packed block, and much slower if short pieces of them fall into a few sets of L1.
+func (m *model) streamsInPlace(o *Operand) bool {
+	last := len(m.Loops) - 1
+	switch {
+	case m.target.Arch != machine.AMD64 || o.Bytes < m.LaneBytes || o.Work > 0 || last != m.numParallel():
+		return false
+	case m.vectorIsLine():
+		return m.reuse(o) <= 64
+	}
+	return m.reuse(o) <= 32 && m.footprint(o) > float64(m.target.L2)/2 && o.Strides[last] != ir.Dynamic && o.Strides[last]*int64(o.Bytes)%2048 != 0
 }
 
 // sharesSets reports whether the steps of a loop may all fall into one set of the L1 cache, as on x86 those do that are whole pages apart.

@@ -1,5 +1,16 @@
 package schedule
 
+// prefetchPanel helps a packed block out of the L2 cache where each step takes several
+// lines of it. Intel's own prefetcher falls behind at that rate, and AMD loses nothing.
+func (m *model) prefetchPanel(panel *Operand, shape tileShape) {
+	const lines, steps = 3, 8
+	last := len(m.Loops) - 1
+	if shape.width*int64(m.LaneBytes) >= lines*int64(m.target.CacheLine) && panel.Bytes >= m.LaneBytes && panel.moves(last) &&
+		m.footprint(panel) > 4*float64(m.target.L1) {
+		m.Prefetch = append(m.Prefetch, Prefetch{m.position(panel), last, steps})
+	}
+}
+
 // prefetchPanelSource runs ahead of the packing of a block. Its rows are too short for the CPU's own prefetcher.
 func (m *model) prefetchPanelSource(shape tileShape) {
 	if m.Loops[shape.vector].Panel == 0 || shape.row == None || m.footprint(&m.Operands[0]) <= 2*float64(m.target.L1) {

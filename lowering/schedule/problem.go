@@ -113,6 +113,15 @@ func (p *Problem) output() int {
 	return slices.IndexFunc(p.Operands, func(o Operand) bool { return o.Output })
 }
 
+// position returns the index of one of the problem's own operands.
+func (p *Problem) position(o *Operand) int {
+	i := 0
+	for o != &p.Operands[i] {
+		i++
+	}
+	return i
+}
+
 // depth returns the number of terms in each result.
 func (p *Problem) depth() float64 {
 	return p.product(func(loop int) bool { return p.Loops[loop].Reduction })

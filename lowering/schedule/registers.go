@@ -50,7 +50,7 @@ func (m *model) canVectorize(loop int) bool {
 			return loop == other
 		}
 	}
-	return loop == None || m.size(loop) > 1 && (!m.Loops[loop].Reduction || m.Reorderable)
+	return loop == None || m.size(loop) > 1 && (!m.Loops[loop].Reduction || m.Reorderable && m.Group <= 1)
 }
 
 // canUnroll allows rows along any parallel loop, and along the last reduction, where they keep their order.
@@ -113,12 +113,16 @@ func (m *model) newCosting(vector, row int) costing {
 		return m.product(func(loop int) bool { return loop != vector && loop != row && m.Loops[loop].Reduction == reduction })
 	}
 	c.tiles, c.steps = outside(false), outside(true)
+	blockDepth := float64(longestDepth)
 	for i := range m.Operands {
 		o := &m.Operands[i]
+		if o.Constant && o.moves(vector) {
+			blockDepth = 4 * longestDepth
+		}
 		a := access{alongVector: o.moves(vector), alongRows: o.moves(row), outer: o.Outer, cost: 1}
 		large := !o.Outer && m.footprint(o) > float64(m.target.L1)
 		a.distant = large && a.alongVector
-		if large && a.alongRows && !o.contiguous(row) && !m.packs(o, vector) {
+		if !o.Outer && m.footprint(o) > float64(m.target.L1)/2 && a.alongRows && !o.contiguous(row) && !m.packs(o, vector) && (large || m.sharesSets(o, row)) {
 			// Each row is a stream of its own. If they share a set, they must leave ways for the other operands.
 			if c.mostRows = min(c.mostRows, streams); m.sharesSets(o, row) {
 				c.mostRows = streams - 2
@@ -134,17 +138,20 @@ func (m *model) newCosting(vector, row int) costing {
 		case !a.alongVector || o.contiguous(vector):
 		case o.contiguous(row):
 			a.cost, a.transposed = m.transposeCost(), true
-		case o.Strides[vector] == 2 && !o.Output:
+		case (o.Strides[vector] == 2 || o.Strides[vector] == 4 && o.Bytes == 1) && !o.Output:
 			a.cost = 4
 		default:
 			a.cost = m.gatherCost()
 		}
 		if o.Output && a.transposed && c.reduces && m.footprint(o) > float64(m.target.L2)/2 {
-			a.cost *= 4 // each tile then misses a cache line in every column
+			// Each tile then misses a cache line in every column, and cannot keep it for the next if the columns share a set.
+			if a.cost *= 2; m.sharesSets(o, vector) {
+				a.cost *= 2
+			}
 		}
 		if o.Output {
 			// A long reduction is cut into blocks, and each loads and stores the output.
-			c.outputs, a.cost = c.outputs+1, a.cost*(2*math.Ceil(c.depth()/longestDepth)-1)
+			c.outputs, a.cost = c.outputs+1, a.cost*(2*math.Ceil(c.depth()/blockDepth)-1)
 		}
 		c.accesses = append(c.accesses, a)
 	}
@@ -175,7 +182,7 @@ func (c *costing) rowRange(vectors int64) (least, most int64) {
 		transposes = transposes || a.transposed && (!a.outer || !c.reduces)
 	}
 	switch accumulates := c.row == None || !c.Loops[c.row].Reduction; {
-	case transposes && (vectors <= 2 || c.Loops[c.vector].Panel != 0):
+	case transposes && (vectors == 1 || vectors == 2 && (!c.reduces || 2*c.lanes <= int64(c.target.VectorRegisters)/2) || c.Loops[c.vector].Panel != 0):
 		rows := min(c.lanes, c.size(c.row))
 		return rows, rows
 	case transposes || !accumulates:
@@ -274,9 +281,13 @@ func (c *costing) tileCycles(width, rows int64, rowsReduce bool) (step, once flo
 	if !c.reduces {
 		return step + 0.5, 0
 	}
+	step = max(step, shuffles) // they have one port
 	step += lineFetchCost * c.lineFetches
 	if rowsReduce {
 		step = max(step, latency*float64(rows))
+	}
+	if c.vectorIsLine() {
+		distantLoads /= 4 // they are prefetched
 	}
 	// Loads that hide behind the arithmetic still cost a little, and so does having no slack over the latency.
 	return max(step, (latency+0.5)/float64(max(c.Group, 1))) + 0.04*loads + 0.1*distantLoads/float64(max(c.Group, 1)), tileOverhead + outerLoads
