@@ -1,6 +1,8 @@
 package kiln_test
 
 import (
+	"bytes"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,4 +72,42 @@ func TestWithConstantsKeepsTheChecks(t *testing.T) {
 		_, err = f.Call(kiln.Scalar[float32](1), floats(13, 21).value())
 	}
 	assert.ErrorContains(t, err, "<source>:4:")
+}
+
+// Two equal layers share a function, which must be given only the packed form of their weights.
+func TestConstantBytesArePackedOnce(t *testing.T) {
+	const size = 301
+	r := rand.New(rand.NewPCG(7, 0))
+	randomBytes := func(count int) []int8 {
+		values := make([]int8, count)
+		for i := range values {
+			values[i] = int8(r.Uint32())
+		}
+		return values
+	}
+	for _, rows := range []int{1, 9} {
+		g, x := kiln.NewGraph(), randomBytes(rows*size)
+		y, want := g.Input(kiln.I8, rows, size), x
+		for range 2 {
+			w, sums := randomBytes(size*size), make([]int8, rows*size)
+			for i := range sums {
+				for k := range size {
+					sums[i] += want[i/size*size+k] * w[i%size*size+k]
+				}
+			}
+			y, want = y.MatMul(g.Const(kiln.View(w, size, size)).T()).Cast(kiln.I8), sums
+		}
+		kernel, err := g.Compile(y, natively(t))
+		require.NoError(t, err)
+		got := make([]int8, rows*size)
+		require.NoError(t, kernel.CallInto(kiln.View(got, rows, size), kiln.View(x, rows, size)))
+		require.Equal(t, want, got)
+
+		// Without VNNI each weight takes two bytes.
+		object, err := g.Build(y, kiln.WithTarget(kiln.AVX2))
+		require.NoError(t, err)
+		var file bytes.Buffer
+		require.NoError(t, object.WriteELF(&file))
+		assert.InDelta(t, 2*2*size*size, file.Len(), size*size/2)
+	}
 }

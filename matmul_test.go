@@ -171,3 +171,57 @@ func TestProductsOtherThanMatmul(t *testing.T) {
 		}
 	})
 }
+
+func TestProductsOfBytesAreExact(t *testing.T) {
+	const source = `func.func @f(%%a: memref<%[1]sxi8>, %%b: memref<%[2]sxi8>, %%c: memref<%[3]sxi32>) {
+  linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (%[4]s)>, affine_map<(i, j, k) -> (i, j)>],
+      iterator_types = ["parallel", "parallel", "reduction"]} ins(%%a, %%b : memref<%[1]sxi8>, memref<%[2]sxi8>) outs(%%c : memref<%[3]sxi32>) {
+  ^bb0(%%x: i8, %%y: i8, %%sum: i32):
+    %%wide_x = arith.%[5]s %%x : i8 to i32
+    %%wide_y = arith.%[6]s %%y : i8 to i32
+    %%term = arith.muli %%wide_x, %%wide_y : i32
+    %%next = arith.addi %%sum, %%term : i32
+    linalg.yield %%next : i32
+  }
+  return
+}`
+	forEachTarget(t, func(t *testing.T, target kiln.Target) {
+		r := rand.New(rand.NewPCG(6, 0))
+		for variant := range 16 {
+			unsignedA, unsignedB, transposed, dynamic := variant&1, variant>>1&1, variant&4 != 0, variant&8 != 0
+			m, n, k := 4+r.IntN(20), 4+r.IntN(140), 1+r.IntN(8000>>(variant%3*3))
+			// The first row and column hold the bytes whose products would saturate 16 bits.
+			a, b, c := make([]int8, m*k), make([]int8, k*n), make([]int32, m*n)
+			shapeB, subscripts, at := [2]int{k, n}, "k, j", func(step, j int) int { return step*n + j }
+			if transposed {
+				shapeB, subscripts, at = [2]int{n, k}, "j, k", func(step, j int) int { return j*k + step }
+			}
+			for _, bytes := range [][]int8{a, b} {
+				for i := range bytes {
+					bytes[i] = int8(r.Uint32())
+				}
+			}
+			for step := range k {
+				a[step], b[at(step, 0)] = int8(-128+127*unsignedA), int8(-128+127*unsignedB)
+			}
+			dims := func(rows, columns int) string {
+				if dynamic {
+					return "?x?"
+				}
+				return fmt.Sprintf("%dx%d", rows, columns)
+			}
+			extensions := []string{"extsi", "extui"}
+			text := fmt.Sprintf(source, dims(m, k), dims(shapeB[0], shapeB[1]), dims(m, n), subscripts, extensions[unsignedA], extensions[unsignedB])
+			require.NoError(t, nativeFunc(t, text, target).CallInto(kiln.View(a, m, k), kiln.View(b, shapeB[:]...), kiln.View(c, m, n)))
+
+			widen := func(x int8, unsigned int) int32 { return []int32{int32(x), int32(uint8(x))}[unsigned] }
+			want := make([]int32, m*n)
+			for i := range want {
+				for step := range k {
+					want[i] += widen(a[i/n*k+step], unsignedA) * widen(b[at(step, i%n)], unsignedB)
+				}
+			}
+			require.True(t, slices.Equal(want, c), "%dx%dx%d:\n%s", m, n, k, text)
+		}
+	})
+}

@@ -44,10 +44,16 @@ func (t *tiler) accumulate(b *ir.Builder, n *nest, typical bool) {
 		}
 	}
 	before, after := n.stages[:n.core], n.stages[n.core+1:]
+	if i := slices.IndexFunc(before, func(s stage) bool { return s.everyBlock }); i >= 0 {
+		before = before[:i]
+	}
 	isRead := func(i int) bool { return !overwrites(before, accumulators[i]) }
 	isKept := func(i int) bool { return n.transient>>i&1 == 0 }
 
 	branch(b, n.first, transfer(outputs, accumulators, isRead, before, false), transfer(outputs, accumulators, nil, nil, false))
+	for _, s := range n.stages[len(before):n.core] {
+		t.emitTile(b, s)
+	}
 	t.reduce(b, &nest{stages: n.stages[n.core : n.core+1], sizes: n.sizes}, typical)
 	branch(b, n.last, transfer(accumulators, outputs, isKept, after, true), transfer(accumulators, outputs, nil, nil, true))
 }

@@ -76,7 +76,7 @@ func (n *nest) adopt(p *schedule.Problem, s schedule.Schedule, cfg *config.Confi
 	n.plan = &plan{Schedule: s, lanes: p.Lanes(cfg.Target), group: 1, tails: make([]int64, len(s.Tile))}
 	last := len(p.Loops) - 1
 	if p.Group > 1 && len(s.Pack) == 2 && s.Vector != schedule.None && !p.Loops[s.Vector].Reduction {
-		n.plan.group, s.Tile[last] = p.Group, 1
+		n.plan.group, n.plan.Pack, s.Tile[last] = p.Group, []int{0, 1}, 1
 	}
 	for loop, l := range p.Loops {
 		if loop == s.Vector && l.Reduction {

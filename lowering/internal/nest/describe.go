@@ -18,7 +18,7 @@ func (n *nest) describe(cfg *config.Config) *schedule.Problem {
 	core, parallel := n.stages[n.core], n.parallel()
 	p := &schedule.Problem{Threads: cfg.Threads, Reorderable: n.reorderable(cfg), Group: 1}
 	for loop, size := range n.sizes {
-		p.Loops = append(p.Loops, schedule.Loop{Size: size.Static(), Reduction: loop >= parallel, Panel: panelWidth(core.outputs()[0].index, loop)})
+		p.Loops = append(p.Loops, schedule.Loop{Size: size.Static(), Reduction: loop >= parallel})
 	}
 	for i, o := range core.operands {
 		described := schedule.Operand{Strides: make([]int64, len(n.sizes)), Outer: true}
@@ -40,9 +40,11 @@ func (n *nest) describe(cfg *config.Config) *schedule.Problem {
 	n.describeFused(p)
 	p.Work, p.LaneBytes = n.measureBodies()
 	p.PreferPreparing()
-	if group := n.dotGroup(cfg.Target); group > 1 && p.Operands[0].Packable && p.Operands[1].Packable && n.isMatrixProduct() {
+	if group := n.dotForm(cfg.Target, schedule.None).group; group > 1 && p.Operands[0].Packable && p.Operands[1].Packable && n.isMatrixProduct() {
 		p.Group, p.Work = group, 1
-		p.Operands[0].Constant, p.Operands[1].Constant = false, false
+		for i, o := range core.operands[:2] {
+			p.Operands[i].Constant = isVaried(memref.ConstantOf(o.value))
+		}
 		if !cfg.Target.VNNI && !cfg.Target.SDOT {
 			p.Work = 2
 		}

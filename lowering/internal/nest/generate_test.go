@@ -18,6 +18,8 @@ type program struct {
 	globals  strings.Builder
 	body     strings.Builder
 	buffers  int
+	// ofBytes makes the core a sum of products of bytes, which CPUs have instructions for.
+	ofBytes bool
 }
 
 type buffer struct {
@@ -69,6 +71,9 @@ func (p *program) input(b buffer) buffer {
 	var elements func(shape []int) string
 	elements = func(shape []int) string {
 		if len(shape) == 0 {
+			if b.elem == "i8" {
+				return fmt.Sprint(p.IntN(256) - 128)
+			}
 			return fmt.Sprint(p.IntN(7)-3) + map[bool]string{true: ".0"}[isFloat(b.elem)]
 		}
 		parts := make([]string, shape[0])
@@ -142,10 +147,13 @@ func upTo(from, to int) (loops []int) {
 }
 
 func newProgram(seed uint64) *program {
-	p := &program{Rand: rand.New(rand.NewPCG(seed, 1))}
+	p := &program{Rand: rand.New(rand.NewPCG(seed, 1)), ofBytes: seed%4 == 0}
 	p.parallel = pick(p.Rand, 0, 1, 1, 2, 2, 2, 2, 3)
-	room := 6000
-	for range p.parallel + pick(p.Rand, 0, 1, 1, 1, 2) {
+	room, reductions, elem := 6000, pick(p.Rand, 0, 1, 1, 1, 2), pick(p.Rand, "f32", "f32", "f32", "f64", "i32", "i32")
+	if p.ofBytes {
+		p.parallel, reductions, elem = max(p.parallel, 2), max(reductions, 1), "i32"
+	}
+	for range p.parallel + reductions {
 		size := min(pick(p.Rand, 1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 16, 17, 23, 24, 32, 37, 50, 67), max(room, 2))
 		if room /= size; p.IntN(60) == 0 {
 			size = 0
@@ -154,7 +162,6 @@ func newProgram(seed uint64) *program {
 	}
 	p.Shuffle(len(p.sizes), func(i, j int) { p.sizes[i], p.sizes[j] = p.sizes[j], p.sizes[i] })
 
-	elem := pick(p.Rand, "f32", "f32", "f32", "f64", "i32", "i32")
 	result := p.param(p.over(elem, upTo(0, p.parallel)))
 	sum, fused := result, p.IntN(2) == 0
 	if fused && p.IntN(3) > 0 {
@@ -178,6 +185,16 @@ func newProgram(seed uint64) *program {
 // core writes a product of two inputs that is combined into sum.
 func (p *program) core(elem string, sum buffer) {
 	loops := len(p.sizes)
+	if p.ofBytes {
+		operand := func(own int) buffer {
+			reductions := upTo(min(p.parallel+own*p.IntN(4)/3, loops-1), loops)
+			return p.input(p.over("i8", slices.Concat([]int{own}, p.some(2, p.parallel), reductions)))
+		}
+		first := p.IntN(2)
+		p.generic(loops, fmt.Sprintf("%%w0 = arith.%s %%x0 : i8 to T; %%w1 = arith.%s %%x1 : i8 to T; %%t = arith.muli %%w0, %%w1 : T; %%r = arith.addi %%t, %%x2 : T",
+			pick(p.Rand, "extsi", "extui"), pick(p.Rand, "extsi", "extui")), operand(first), operand(1-first), sum)
+		return
+	}
 	narrow := pick(p.Rand, map[string][]string{"f32": {"f32", "f32", "f32", "f16"}, "f64": {"f64", "f32"}, "i32": {"i32", "i8", "i8", "i16"}}[elem]...)
 	left := p.over(narrow, append(p.some(0, p.parallel), upTo(p.parallel, loops)...))
 	right := p.over(narrow, append(p.some(0, p.parallel), pick(p.Rand, upTo(p.parallel, loops), upTo(p.parallel, loops), nil)...))

@@ -92,7 +92,7 @@ func (n *nest) emit(b *ir.Builder) *ir.Op {
 	inner := ir.AtEnd(op.Region(0).AddBlock(), op.Loc)
 	for i, s := range n.stages {
 		switch emit := func(b *ir.Builder) { s.emit(b) }; {
-		case i < n.core:
+		case i < n.core && !s.everyBlock:
 			branch(inner, n.first, emit, nil)
 		case i > n.core:
 			branch(inner, n.last, emit, nil)
@@ -147,7 +147,9 @@ func readNest(b *ir.Builder, op *ir.Op) (*nest, error) {
 		if len(n.stages) == n.core {
 			n.sizes = view.Sizes(b)
 		}
-		n.stages = append(n.stages, stageOf(generic))
+		s := stageOf(generic)
+		s.everyBlock = len(n.stages) < n.core && n.first != nil && generic == inner
+		n.stages = append(n.stages, s)
 	}
 	if n.core < 0 || n.core >= len(n.stages) {
 		return nil, op.Errorf("has %d stages, so %s cannot be %d", len(n.stages), coreAttr, n.core)

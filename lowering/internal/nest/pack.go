@@ -16,28 +16,57 @@ import (
 //
 // The copy is a nest like any other. It goes outside the cache loops that do not move
 // through the operand, which is legal because none of them writes to an input.
-func packOperands(b *ir.Builder, n *nest) bool {
-	operands, group := n.plan.Pack, n.plan.group
-	if len(operands) == 0 {
+func packOperands(module *ir.Op, options ir.Options) error {
+	var relieved []*ir.Op // functions that may no longer need a constant
+	err := eachScheduled(func(b *ir.Builder, n *nest) bool {
+		if n.plan.group > 1 && n.stages[n.core].inputs > 2 {
+			function := n.op
+			for !function.Has(ir.Isolated) {
+				function = function.Parent()
+			}
+			relieved = append(relieved, function)
+		}
+		return packNest(b, n)
+	})(module, options)
+	for _, function := range slices.Compact(relieved) {
+		dropUnusedArguments(module, function)
+	}
+	return err
+}
+
+func packNest(b *ir.Builder, n *nest) bool {
+	if len(n.plan.Pack) == 0 && n.plan.group <= 1 {
 		return false
 	}
+	var spares []operand
+	if n.plan.group > 1 {
+		spares = n.takeSpares()
+	}
+	operands, form := n.plan.Pack, n.plannedForm()
 	p := n.edit()
 	p.Pack, p.group = nil, 1
+	for i := range 2 {
+		if form.group > 1 && !slices.Contains(operands, i) {
+			spares = n.useConstantGroups(b, i, form, spares)
+		}
+	}
 	for _, i := range operands {
 		anchor := n.op
 		for loop := anchor.Parent(); loop.Attr(blockAttr) != nil && !loop.Defines(n.stages[n.core].operands[i].value); loop = loop.Parent() {
 			anchor = loop
 		}
-		var scratch *ir.Value
-		if group > 1 {
-			scratch = n.packGroups(ir.Before(anchor), i, group)
+		var scratch []*ir.Value
+		if form.group > 1 {
+			scratch = n.packGroups(ir.Before(anchor), i, form)
 		} else {
-			scratch = n.pack(ir.Before(anchor), i)
+			scratch = append(scratch, n.pack(ir.Before(anchor), i))
 		}
-		memref.BuildDealloc(ir.After(anchor), scratch)
+		for _, buffer := range scratch {
+			memref.BuildDealloc(ir.After(anchor), buffer)
+		}
 	}
-	if group > 1 {
-		n.useDotProducts(b, group)
+	if core := &n.stages[n.core]; form.group > 1 {
+		core.body = newStage(b, core.operands, form.build).body
 	}
 	n.emit(b)
 	return true
@@ -180,17 +209,20 @@ func upperBound(size ir.Size) (int64, bool) {
 	return 0, false
 }
 
-// emitPacking schedules and creates the nest that runs one stage over the layout's loops.
-func (n *nest) emitPacking(b *ir.Builder, l layout, s stage) {
+// emitPacking schedules and creates the nest that runs the stages, of which the last is its core, over the layout's loops.
+func (n *nest) emitPacking(b *ir.Builder, l layout, stages ...stage) {
 	cfg := config.Of(n.op)
-	packing := &nest{stages: []stage{s}, sizes: l.sizes}
+	packing := &nest{stages: stages, core: len(stages) - 1, sizes: l.sizes}
 	p := packing.describe(cfg)
 	p.Threads = 1
+	for loop := range p.Loops {
+		p.Loops[loop].Panel = panelWidth(l.index, loop)
+	}
 	chosen := schedule.Plain(p)
 	if n.plan.Vector != schedule.None {
 		chosen = schedule.Choose(p, cfg.Target).Schedule
 	}
-	chosen.Blocks = nil
+	chosen.Blocks, chosen.Pack = nil, nil
 	packing.adopt(p, chosen, cfg)
 	for i, loop := range l.loops {
 		if tail := n.plan.tails[loop]; !l.sizes[i].IsStatic() && tail != ir.Dynamic && n.plan.Tile[loop]%chosen.Tile[i] == 0 && loop < n.parallel() {

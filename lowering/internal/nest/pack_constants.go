@@ -11,11 +11,14 @@ import (
 // constant. The blocks that tile-caches then takes of it must be whole panels.
 func packConstants(b *ir.Builder, n *nest) bool {
 	p, core := n.edit(), &n.stages[n.core]
-	if p.group > 1 || p.Vector >= 0 && p.BlockSize(p.Vector)%p.Tile[p.Vector] != 0 {
+	if p.Vector >= 0 && p.BlockSize(p.Vector)%p.Tile[p.Vector] != 0 {
 		return false
 	}
-	before := len(p.Pack)
+	before, form := len(p.Pack), n.plannedForm()
 	p.Pack = slices.DeleteFunc(slices.Clone(p.Pack), func(i int) bool {
+		if p.group > 1 {
+			return form.group > 1 && n.packConstantGroups(b, i, form)
+		}
 		constant := memref.ConstantOf(core.operands[i].value)
 		if !isKnown(constant) {
 			return false

@@ -30,7 +30,7 @@ var Passes = []*ir.Pass{
 	{Name: "pack-constants", Summary: "Lays constant operands out in the order in which they are read.", Run: eachScheduled(packConstants)},
 	{Name: "share-nests", Summary: "Moves nests that differ only in their buffers into one function.", Run: shareNests},
 	{Name: "tile-caches", Summary: "Tiles each nest for threads and caches.", Run: eachScheduled(tileCaches)},
-	{Name: "pack-operands", Summary: "Copies each block of a packed operand into the order in which it is read.", Run: eachScheduled(packOperands)},
+	{Name: "pack-operands", Summary: "Copies each block of a packed operand into the order in which it is read.", Run: packOperands},
 	{Name: "tile-registers", Summary: "Tiles each nest down to ops that fit in the registers.", Run: eachScheduled(tileRegisters)},
 	{Name: "vectorize-tiles", Summary: "Unrolls each register tile into ops on native vectors.", Run: vectorize.Tiles},
 	{Name: "hoist-accumulators", Summary: "Carries each tile's accumulators through its loops as values.", Run: vectorize.Hoist},
@@ -40,7 +40,7 @@ var Passes = []*ir.Pass{
 func vectorizeAll(module *ir.Op, _ ir.Options) error {
 	for _, run := range []func(*ir.Op, ir.Options) error{
 		formNests, chooseSchedules, eachScheduled(packConstants), eachScheduled(tileCaches),
-		eachScheduled(packOperands), eachScheduled(tileRegisters), vectorize.Tiles, vectorize.Hoist,
+		packOperands, eachScheduled(tileRegisters), vectorize.Tiles, vectorize.Hoist,
 	} {
 		if err := run(module, nil); err != nil {
 			return err

@@ -108,6 +108,7 @@ func (p *plan) fits(n *nest) bool {
 	for _, ahead := range p.Prefetch {
 		ok = ok && below(ahead.Loop, loops) && below(ahead.Operand, operands)
 	}
+	ok = ok && (p.group <= 1 || n.stages[n.core].inputs >= 4-len(p.Pack)) // see [nest.takeSpares]
 	return ok && !slices.ContainsFunc(p.Pack, func(operand int) bool { return !below(operand, operands) })
 }
 

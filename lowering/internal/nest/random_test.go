@@ -33,6 +33,9 @@ func TestRandomNests(t *testing.T) {
 			p := newProgram(seed)
 			source, module := p.String(), filetest.Parse(t, p.String())
 			config := &lowering.Config{Target: pick(p.Rand, machine.Targets()...)}
+			if p.IntN(3) > 0 {
+				config.Target.VNNI, config.Target.SDOT = config.Target.MaskRegisters, config.Target.Arch == machine.ARM64
+			}
 			randprog.Settings{Threads: 2, StrictFP: p.IntN(8) == 0, SmallCaches: p.IntN(2) == 0, Scramble: 1 + p.IntN(1000)}.Configure(config)
 			config.Attach(module.Context())
 			for _, name := range []string{"choose-layouts", "form-nests", "fuse-rows", "linalg-vectorize"} {

@@ -116,3 +116,25 @@ func (o outline) emitFunction() *ir.Op {
 	inner.Op(fn.Return)
 	return function
 }
+
+// dropUnusedArguments lets the callers of a shared function forget the buffers that it has stopped reading.
+func dropUnusedArguments(module, function *ir.Op) {
+	if function.Def != fn.Func || function.IsPublic() || function.Attr("arg_attrs") != nil || len(module.Collect(fn.Constant)) > 0 {
+		return
+	}
+	ir.EraseDead(function)
+	entry := function.Body()
+	for _, call := range module.Collect(fn.Call) {
+		if fn.Callee(call) == function {
+			var kept []*ir.Value
+			for i, arg := range entry.Args() {
+				if arg.IsUsed() {
+					kept = append(kept, call.Operand(i))
+				}
+			}
+			call.SetOperands(kept...)
+		}
+	}
+	entry.EraseArgs(func(arg *ir.Value) bool { return !arg.IsUsed() })
+	fn.SetType(function, ir.FuncType(ir.TypesOf(entry.Args()), fn.Type(function).Results()))
+}

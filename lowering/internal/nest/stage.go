@@ -33,6 +33,8 @@ type stage struct {
 	loc      ir.Loc
 	// positions says what linalg.index gives for each loop that the body was written for. It is nil if the body does not ask.
 	positions []position
+	// everyBlock says that a stage before the core runs in each block of the reduction, and not only in the first.
+	everyBlock bool
 }
 
 // position is the index of a loop plus an offset. With loop -1 it is the offset alone.

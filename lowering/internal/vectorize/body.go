@@ -138,8 +138,13 @@ func (t *tile) runChecks() {
 
 // apply runs one op of the body at the present point, on vectors or on scalars.
 func (t *tile) apply(op *ir.Op, onVectors bool) []*ir.Value {
-	if onVectors && op.Attr(dotAttr) != nil {
+	if onVectors && t.isDot(op) {
 		return []*ir.Value{t.dot(op)}
+	}
+	if onVectors && op.Attr(wordAttr) != nil {
+		if word := t.loadWord(); word != nil {
+			return []*ir.Value{word}
+		}
 	}
 	if product := FusedProduct(op); product != nil && t.fuses {
 		x, y := t.operand(product.Operand(0), onVectors), t.operand(product.Operand(1), onVectors)
