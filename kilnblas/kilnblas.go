@@ -80,6 +80,9 @@ func gemm[T kiln.Float](tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda 
 	if !isTranspose(tA) || !isTranspose(tB) || min(m, n, k, lda, ldb, ldc) < 1 || !runsNatively() {
 		return false
 	}
+	if m == 2 && n == 2 && k == 2 && gemm2(tA, tB, alpha, a, lda, b, ldb, beta, c, ldc) {
+		return true
+	}
 	var x, y, z kiln.Matrix[T]
 	describe(&x, tA, m, k, a, lda)
 	describe(&y, tB, k, n, b, ldb)

@@ -135,8 +135,11 @@ func agree[T kiln.Float](t *testing.T, result []T, beta T, call func(theirs bool
 func checkGemm[T kiln.Float](t *testing.T, ours, theirs gemmFunc[T]) {
 	s := sampler[T]{rand.New(rand.NewPCG(1, 2))}
 	size := func() int { return s.spoil(pick(s.Rand, 1, 3, 7, 18, 70), 0, -1) }
-	for range 200 {
+	for round := range 400 {
 		tA, tB, m, n, k := s.transpose(), s.transpose(), size(), size(), size()
+		if round >= 200 {
+			m, n, k = 2, 2, 2 // which has a path of its own
+		}
 		alpha, beta := pick[T](s.Rand, 1, 1, -0.5, 0), pick[T](s.Rand, 0, 1, 2)
 		a, lda := s.matrix(tA, m, k)
 		b, ldb := s.matrix(tB, k, n)
