@@ -26,7 +26,7 @@ function runs(stages) {
 
 function overviewView(panel, summary) {
   const figure = (view, number, caption) => button(".figure", () => openView(view), el("b", number), caption);
-  const notes = (topic) => grouped(summary.noteCounts[topic] ?? 0);
+  const tally = (view, n = 0, one, many) => figure(view, grouped(n), n === 1 ? one : many);
   const longest = Math.max(...summary.stages.map((stage) => stage.seconds), 1e-9);
   const stageRow = (stage) => el("tr" + (isFolded(stage) ? ".quiet" : ""),
     el("td", isFolded(stage) ? stage.name : button(".link", () => openStage(stage), stage.name)),
@@ -43,9 +43,9 @@ function overviewView(panel, summary) {
     el("p", "Kiln rewrites the program in small steps, each of which keeps its meaning. Select a line of the source, and every tab marks what became of it."),
     el(".figures",
       figure("passes", duration(sum(summary.stages.map((stage) => stage.seconds))), "to compile"),
-      figure("schedule", notes("schedule"), "nests scheduled"),
-      figure("copies", notes("copy"), "copies"),
-      figure("registers", grouped(summary.spills), "values spilled"),
+      tally("schedule", summary.noteCounts.schedule, "nest scheduled", "nests scheduled"),
+      tally("copies", summary.noteCounts.copy, "copy", "copies"),
+      tally("registers", summary.spills, "value spilled", "values spilled"),
       figure("assembly", grouped(summary.codeBytes), "bytes of code")),
     table,
     idle && el("p", button("", () => table.classList.toggle("all"), `Show or hide the ${count(idle, "pass", "passes")} that changed nothing`))));
