@@ -62,5 +62,5 @@ func TestReadmeSnippetInAnotherModule(t *testing.T) {
 
 	_, bareSize := build("./bare")
 	t.Logf("Kiln adds %.1f MB to a program", float64(size-bareSize)/1e6)
-	assert.Less(t, size-bareSize, int64(10e6))
+	assert.Less(t, size-bareSize, int64(10e6), "look for a long function that is inlined in many places, and mark it go:noinline")
 }

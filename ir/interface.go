@@ -36,6 +36,8 @@ func (i Interface[T]) OfDef(def *OpDef) (impl T, ok bool) {
 }
 
 // Attach adds an implementation to an op of another package. Call it only from an init function.
+//
+//go:noinline
 func (d *OpDef) Attach(impl Implementation) {
 	for len(d.impls) <= impl.number {
 		d.impls = append(d.impls, nil)
