@@ -76,6 +76,7 @@ func (c *checker) report(t *testing.T, seed uint64, p *randprog.Program, failure
 		return
 	}
 	path := filepath.Join(*randomKeep, fmt.Sprint(seed, ".mlir"))
+	require.NoError(t, os.MkdirAll(*randomKeep, 0o777))
 	require.NoError(t, os.WriteFile(path, []byte(p.String()), 0o666))
 	t.Errorf("%s: %v", path, failure)
 }

@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/kiln/kiln/ir"
+import (
+	"cmp"
+
+	"github.com/kiln/kiln/ir"
+)
 
 // A contraction has one input that moves along the vector loop, the panel, and
 // one whose elements are broadcast. A block of the panel, packed, stays in the L2
@@ -12,6 +16,8 @@ const (
 	packReuse = 24
 	// distantBytes is about the most that one core can count on in a shared L3 cache.
 	distantBytes = 8 << 20
+	// deepestCopy is the most terms that a packed operand other than the panel holds.
+	deepestCopy = 2048
 	// streams is the number of rows that the prefetchers can follow, and that one set of the L1 cache can hold.
 	streams = 8
 )
@@ -187,7 +193,7 @@ func (m *model) blockOtherPacks(panel *Operand, shape tileShape) {
 			case !o.moves(loop) || m.BlockSize(loop) != 0:
 			case m.Loops[loop].Reduction:
 				if loop == m.numParallel() || m.Reorderable {
-					m.block(loop, 2048, "to bound the packed copy")
+					m.block(loop, int64(deepestCopy/m.termsInside(loop)), "to bound the packed copy")
 				}
 			case loop == shape.row:
 				m.block(loop, 8*shape.rows, "so that the packed rows stay in cache")
@@ -198,6 +204,15 @@ func (m *model) blockOtherPacks(panel *Operand, shape tileShape) {
 			}
 		}
 	}
+}
+
+// termsInside returns how many terms one step of a reduction covers, in one block of the reductions after it.
+func (m *model) termsInside(reduction int) float64 {
+	terms := 1.0
+	for loop := reduction + 1; loop < len(m.Loops); loop++ {
+		terms *= float64(cmp.Or(m.BlockSize(loop), m.size(loop)))
+	}
+	return terms
 }
 
 // blockTransposes keeps both sides of a large transposition within a few pages.

@@ -65,3 +65,22 @@ func TestPieces(t *testing.T) {
 	require.Equal(t, [2]Piece{{5, 2}}, Pieces(10, 6, true))
 	require.Equal(t, [2]Piece{{6, 2}, {2, 1}}, Pieces(14, 6, false))
 }
+
+func TestPackedCopiesAreBoundedOverAllReductions(t *testing.T) {
+	const d = ir.Dynamic
+	p := &Problem{
+		Loops: []Loop{{Size: d}, {Size: d}, {Size: d, Reduction: true}, {Size: d, Reduction: true}, {Size: d, Reduction: true}},
+		Operands: []Operand{
+			{Strides: []int64{0, 1, d, d, 1}, Bytes: 1},
+			{Strides: []int64{d, 0, d, d, 1}, Bytes: 1, Packable: true},
+			{Strides: []int64{d, 1, 0, 0, 0}, Bytes: 4, Outer: true, Output: true},
+		},
+		Work: 2, LaneBytes: 4, Reorderable: true, Group: 1, Threads: 1,
+	}
+	for _, target := range machine.Targets() {
+		s := Choose(p, target)
+		require.Equal(t, []int{1}, s.Pack)
+		terms := s.BlockSize(2) * s.BlockSize(3) * s.BlockSize(4)
+		require.True(t, terms > 0 && terms <= 2*deepestCopy, "%+v", s.Blocks)
+	}
+}

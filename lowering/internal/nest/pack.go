@@ -169,16 +169,19 @@ func (n *nest) pack(b *ir.Builder, i int) *ir.Value {
 	return ir.Root(scratch)
 }
 
-// largestBound keeps a block that is far larger than its dynamic loop from costing memory: above it, the real size is allocated.
-const largestBound = 1 << 13
+// These keep a block that is far larger than its dynamic loops from costing memory: above them, the real size is allocated.
+const (
+	largestBound    = 1 << 13 // of one dimension
+	largestElements = 1 << 22
+)
 
 // allocBlock allocates a buffer of the given shape. Where a size has a constant bound the
 // buffer is that large, and what is returned a view of it, so that its strides are constants.
 func allocBlock(b *ir.Builder, elem *ir.Type, shape []ir.Size) *ir.Value {
-	bounds := slices.Clone(shape)
-	for dim, size := range shape {
-		if bound, ok := upperBound(size); ok && bound <= largestBound {
-			bounds[dim] = ir.StaticSize(bound)
+	bounds, elements := slices.Clone(shape), int64(1)
+	for dim, size := range slices.Backward(shape) {
+		if bound, ok := upperBound(size); ok && bound <= largestBound && bound*elements <= largestElements {
+			bounds[dim], elements = ir.StaticSize(bound), elements*max(bound, 1)
 		}
 	}
 	buffer := memref.BuildAllocSizes(b, elem, bounds...)
