@@ -32,6 +32,7 @@ var pipeline = []struct {
 
 	// Decide what is computed together, and how.
 	{"choose-layouts", speed},
+	{"skip-idle-steps", speed},
 	{"form-nests", speed},
 	{"fuse-rows", speed},
 	{"choose-schedules", speed},

@@ -26,7 +26,7 @@ func formNests(module *ir.Op, _ ir.Options) error {
 		}
 		view, ok := linalg.View(op)
 		switch {
-		case !ok || op.Parent().Def == linalg.Generic || isNest(op.Parent()) || op.Parent().Def == scf.If && isNest(op.Parent().Parent()):
+		case !ok || !standsAlone(op):
 		case !view.OnMemRefs():
 			early = op.Errorf("works on tensors; run --one-shot-bufferize first")
 		case op.Def != linalg.Generic:
@@ -52,6 +52,12 @@ func formNests(module *ir.Op, _ ir.Options) error {
 		}
 	}
 	return nil
+}
+
+// standsAlone reports whether a linalg op is neither in another's body nor a stage of a nest.
+func standsAlone(op *ir.Op) bool {
+	parent := op.Parent()
+	return parent.Def != linalg.Generic && !isNest(parent) && (parent.Def != scf.If || !isNest(parent.Parent()))
 }
 
 func generalizeCopy(op *ir.Op) *ir.Op {

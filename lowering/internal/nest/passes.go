@@ -24,6 +24,7 @@ import (
 // Passes lists the package's passes, in the order in which they run.
 var Passes = []*ir.Pass{
 	{Name: "choose-layouts", Summary: "Reorders the dimensions of temporary buffers so that windowed ops vectorize along channels.", Run: chooseLayouts},
+	{Name: "skip-idle-steps", Summary: "Lets a search along a long row, such as an arg-max, pass over the blocks that change nothing.", Run: skipIdleSteps},
 	{Name: "form-nests", Summary: "Joins each reduction with the ops that start and finish its result.", Run: formNests},
 	{Name: "fuse-rows", Summary: "Runs consecutive nests a few rows at a time, so that what they pass on stays in cache.", Run: fuseRows},
 	{Name: "choose-schedules", Summary: "Gives each nest its tile sizes, loop order and packing.", Run: chooseSchedules},
