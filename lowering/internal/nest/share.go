@@ -21,6 +21,10 @@ func shareNests(module *ir.Op, _ ir.Options) error {
 		if op.Parent().Def != fn.Func || op.Attr(scheduleAttr) == nil {
 			continue
 		}
+		// A check that fails reports the position of its own op.
+		if op.Find(func(op *ir.Op) bool { return op.Def == cf.Assert }) != nil {
+			continue
+		}
 		o := outlineOf(op)
 		at := slices.IndexFunc(byHash[o.hash], func(class int) bool { return classes[class][0].matches(o) })
 		if at < 0 {
@@ -66,6 +70,14 @@ func outlineOf(op *ir.Op) outline {
 	})
 	for _, v := range o.arguments {
 		o.hash = o.hash*31 + ir.HashAttr(ir.Ints(v.Type().Shape()...))
+		if layout := v.Type().Layout(); layout != nil {
+			o.hash = o.hash*31 + ir.HashAttr(layout)
+		}
+	}
+	for _, v := range o.constants {
+		if !v.Type().IsFloat() {
+			o.hash = o.hash*31 + v.Op().Hash()
+		}
 	}
 	return o
 }
@@ -75,10 +87,6 @@ func (o outline) matches(other outline) bool {
 		return x.Type() == y.Type() && (x.Type().IsFloat() || ir.Equivalent(x.Op(), y.Op()))
 	}
 	if !slices.Equal(ir.TypesOf(o.arguments), ir.TypesOf(other.arguments)) || !slices.EqualFunc(o.constants, other.constants, alike) {
-		return false
-	}
-	// A check that fails reports the position of its own op.
-	if o.op.Find(func(op *ir.Op) bool { return op.Def == cf.Assert }) != nil {
 		return false
 	}
 	var m ir.Mapping
