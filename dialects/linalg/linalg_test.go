@@ -135,3 +135,16 @@ func BenchmarkTransposeConstant(b *testing.B) {
 		linalg.TransposeConstant(weights, []int{1, 0})
 	}
 }
+
+func TestNotesDoNotChangeANamedOp(t *testing.T) {
+	const text = `func.func @f(%a: tensor<2x2xi8>, %x: tensor<2xi8>, %y: tensor<2xi32>) -> tensor<2xi32> {
+		%r = linalg.matvec {cast = #linalg.type_fn<cast_unsigned>, iterator_types = 1,
+			indexing_maps = [affine_map<(m, k) -> (k, m)>, affine_map<(m, k) -> (k)>, affine_map<(m, k) -> (m)>]}
+			ins(%a, %x : tensor<2x2xi8>, tensor<2xi8>) outs(%y : tensor<2xi32>) -> tensor<2xi32>
+		return %r : tensor<2xi32>
+	}`
+	printed := filetest.Parse(t, text).String()
+	generic := filetest.Check(t, printed, "linalg-generalize-named-ops").String()
+	require.Contains(t, generic, "(d0, d1) -> (d0, d1)")
+	require.NotContains(t, generic, "arith.extui")
+}

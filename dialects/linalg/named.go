@@ -63,7 +63,7 @@ func (n named) complete(ctx *ir.Context, loc ir.Loc, s *ir.State) error {
 		s.SetAttr(mapsAttr, mapArray(n.maps(s.Operands)))
 	}
 	cast, _ := s.Attr(castAttr).(ir.EnumAttr)
-	body, err := buildBody(ctx, loc, s.Operands, cast.Value == "cast_unsigned", n.body)
+	body, err := buildBody(ctx, loc, s.Operands, cast.Value == "cast_unsigned" && s.Def.AttrSpec(castAttr) != nil, n.body)
 	s.Regions = append(s.Regions, body)
 	return err
 }
@@ -84,11 +84,13 @@ func (n named) parse(p ir.Parser, s *ir.State) {
 }
 
 func (n named) print(p *ir.Printer, op *ir.Op) {
-	if maps := op.Attr(mapsAttr); maps != nil && (n.maps == nil || !ir.AttrEqual(maps, mapArray(n.maps(op.Operands())))) {
+	// An op that has no such attribute may still carry a note of that name.
+	shown := slices.DeleteFunc([]string{mapsAttr, kindAttr}, func(name string) bool { return op.Def.AttrSpec(name) == nil })
+	if maps := op.Attr(mapsAttr); maps != nil && slices.Contains(shown, mapsAttr) && (n.maps == nil || !ir.AttrEqual(maps, mapArray(n.maps(op.Operands())))) {
 		p.Text(" indexing_maps = ")
 		p.Attr(maps)
 	}
-	p.AttrDict(op, mapsAttr, memoAttr, kindAttr)
+	p.AttrDict(op, append(shown, memoAttr)...)
 	printOperands(p, op)
 	printResults(p, op)
 }

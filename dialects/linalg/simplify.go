@@ -192,10 +192,10 @@ func without[T any](list []T, dropped []bool) []T {
 	return kept
 }
 
-// CopyNotes gives an op the attributes that are only attached to another, and that its definition does not know.
+// CopyNotes gives an op the attributes that are only attached to another, and that neither definition knows.
 func CopyNotes(from, to *ir.Op) {
 	for _, attr := range from.Attrs() {
-		if from.Def.AttrSpec(attr.Name) == nil && attr.Name != memoAttr {
+		if from.Def.AttrSpec(attr.Name) == nil && to.Def.AttrSpec(attr.Name) == nil && attr.Name != memoAttr {
 			to.SetAttr(attr.Name, attr.Value)
 		}
 	}
