@@ -55,3 +55,21 @@ func.func @f(%a: !t) -> !t {
 	require.NoError(t, object.WriteELF(&file))
 	require.Less(t, file.Len(), 1<<16)
 }
+
+func TestAConstantSizeThatNoBufferCanHaveFailsOnlyWhenRun(t *testing.T) {
+	for _, size := range []string{"-5", "9223372036854775807"} {
+		module, err := kiln.Compile(`func.func @f(%m: memref<?x?xf32>, %x: f32) {
+			%n = arith.constant ` + size + ` : index
+			%a = memref.alloc(%n, %n) : memref<?x?xf32>
+			linalg.fill ins(%x : f32) outs(%a : memref<?x?xf32>)
+			linalg.matmul ins(%a, %a : memref<?x?xf32>, memref<?x?xf32>) outs(%m : memref<?x?xf32>)
+			return
+		}`)
+		require.NoError(t, err)
+		f, err := module.Func("f")
+		require.NoError(t, err)
+		_, err = f.Call(kiln.View(make([]float32, 1), 1, 1), kiln.Scalar(float32(1)))
+		require.ErrorContains(t, err, "negative")
+		module.Close()
+	}
+}

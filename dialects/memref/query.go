@@ -123,8 +123,9 @@ func KnownSize(v *ir.Value, d int) (size ir.Size, ok bool) {
 	default:
 		return size, false
 	}
-	if !size.IsStatic() {
-		size = ir.SizeOf(size.Value)
+	// A constant that no type could hold stays a value: it is an error only if the op runs.
+	if folded := shapes.FoldSizes([]ir.Size{size}); shapes.FitsType(folded) {
+		return folded[0], true
 	}
 	return size, true
 }
