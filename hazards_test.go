@@ -26,7 +26,7 @@ var hazards = []struct{ kind, programs, tests string }{
 	{"in-place updates", "input-is-also-destination loop-reuses-initial-tensor", ".:TestFillOfAnInputLeavesItAlone"},
 	{"fusion", "fusion-keeps-outs-read two-result-producer nonzero-pad-into-conv epilogue-once-long-k", ""},
 	{"tiling", "map-offset-once reversed-index floordiv-mod-phase index-under-tiling", ""},
-	{"split reductions", "subtracting-reduction reduction-transposed-output", ""},
+	{"split reductions", "subtracting-reduction reduction-transposed-output single-term-behind-cast", ""},
 	{"min and max", "maximum-keeps-nan signed-zero-max-min", "isel:TestFloatArithmetic"},
 	{"extreme arguments of math functions", "math-extremes", ""},
 	{"small integers", "int8-pair-saturation unsigned-cast-matmul", ""},

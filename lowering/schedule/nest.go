@@ -61,6 +61,9 @@ func HostCPU() string {
 // Summary describes the nest's schedule in a line, with a size for each loop in the order of the loops.
 func (n *Nest) Summary() string {
 	s := &n.Schedule
+	if len(s.Tile) == 0 {
+		return "no loops"
+	}
 	sizes := func(size func(loop int) int64) string {
 		texts := make([]string, len(s.Tile))
 		for loop := range texts {

@@ -32,7 +32,8 @@ func (n *nest) sortLoops(b *ir.Builder, reorderable bool) {
 	}
 	var order []int
 	for loop, size := range n.sizes {
-		if !size.Is(1) {
+		// Only a reduction has stages around it, so such a nest stays one, even if of a single term.
+		if !size.Is(1) || loop == parallel && len(n.stages) > 1 {
 			order = append(order, loop)
 		}
 	}
