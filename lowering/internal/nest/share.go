@@ -26,12 +26,13 @@ func shareNests(module *ir.Op, _ ir.Options) error {
 			continue
 		}
 		o := outlineOf(op)
-		at := slices.IndexFunc(byHash[o.hash], func(class int) bool { return classes[class][0].matches(o) })
-		if at < 0 {
-			at, byHash[o.hash], classes = len(byHash[o.hash]), append(byHash[o.hash], len(classes)), append(classes, nil)
+		alike := byHash[o.hash]
+		if at := slices.IndexFunc(alike, func(class int) bool { return classes[class][0].matches(o) }); at >= 0 {
+			classes[alike[at]] = append(classes[alike[at]], o)
+			continue
 		}
-		class := byHash[o.hash][at]
-		classes[class] = append(classes[class], o)
+		byHash[o.hash] = append(alike[max(len(alike)-maxLookalikes, 0):], len(classes))
+		classes = append(classes, []outline{o})
 	}
 	for _, class := range classes {
 		if len(class) < 2 {
@@ -46,6 +47,9 @@ func shareNests(module *ir.Op, _ ir.Options) error {
 	}
 	return nil
 }
+
+// maxLookalikes bounds the different nests of one hash that another is compared with, to keep the pass linear.
+const maxLookalikes = 64
 
 // outline is a nest with the values that it takes from outside, in the order of their first use.
 type outline struct {
@@ -70,8 +74,8 @@ func outlineOf(op *ir.Op) outline {
 	})
 	for _, v := range o.arguments {
 		o.hash = o.hash*31 + ir.HashAttr(ir.Ints(v.Type().Shape()...))
-		if layout := v.Type().Layout(); layout != nil {
-			o.hash = o.hash*31 + ir.HashAttr(layout)
+		if layout, ok := v.Type().Layout().(ir.StridedAttr); ok {
+			o.hash = o.hash*31 + uint64(layout.Offset)
 		}
 	}
 	for _, v := range o.constants {
