@@ -96,6 +96,7 @@ func (g *generator) pack(v *value) {
 	packed.storage.bound, v.read = max(v.bound(), padding.bound()), true
 	if g.oneIn(2) {
 		packed = g.update(packed)
-		g.add(g.define(g.view(packed, v.shape), "linalg.unpack %s %s into %s : %s ->", packed, layout, g.overwritable(v.elem, v.shape), packed.typ()))
+		into := g.overwritable(v.elem, v.shape)
+		g.add(g.define(g.view(packed, into.shape), "linalg.unpack %s %s into %s : %s ->", packed, layout, into, packed.typ()))
 	}
 }
