@@ -79,10 +79,10 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 			m.block(loop, 1, "so that one panel is packed at a time")
 		}
 	}
-	// The block is 256 columns wide, or as deep as lets eight rows of the other input take a quarter of L1.
+	// The block is 256 columns or 1 KiB wide, or as deep as lets eight rows of the other input take a quarter of L1.
 	// A narrow or constant panel may be deeper, which saves passes over the output.
 	shallow := int64(m.target.L1) / 4 / bytes / 8
-	depth := max(shallow, min(room/256, 4*shallow))
+	depth := max(shallow, min(room/min(256, 1024/bytes), 4*shallow))
 	if panel.Constant || m.size(shape.vector)*depth < room {
 		columns := 2 * shape.width
 		if m.depth() <= float64(min(room/shape.width, 8*shallow)) {
@@ -90,7 +90,7 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 		}
 		depth = max(depth, min(room/min(m.size(shape.vector), columns), 8*shallow))
 	} else if m.footprint(&m.Operands[m.output()]) > distantBytes {
-		depth, room = 2*depth, room+room/2 // each pass over the output goes to memory
+		depth, room = max(depth, 2*shallow), room+room/2 // each pass over the output goes to memory
 	} else if m.depth() <= 1.5*float64(depth) {
 		depth += depth / 2
 	}
@@ -99,11 +99,33 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	depthBlocks := append([]Block(nil), m.Blocks[at:]...)
 	m.Blocks = m.Blocks[:at]
 	m.block(shape.vector, room/depth, "so that a packed block stays in the L2 cache")
-	m.Blocks = append(m.Blocks, depthBlocks...)
+	if other := m.packedRows(shape); other != nil && len(m.Blocks) > at {
+		// Its copy is costly, so it is made once for all the blocks of the panel, and waits for them in L3.
+		columns := m.Blocks[at]
+		m.keptRows = other
+		m.Blocks = append(m.Blocks[:at], depthBlocks...)
+		m.block(shape.row, 2*int64(m.target.L2)/depth/max(int64(other.Bytes), bytes), "to bound the packed rows")
+		m.Blocks = append(m.Blocks, columns)
+	} else {
+		m.Blocks = append(m.Blocks, depthBlocks...)
+	}
 	m.prefetchPanel(panel, shape)
 	if output := m.output(); m.footprint(&m.Operands[output]) > float64(m.target.L2)/2 && m.Operands[output].contiguous(shape.vector) {
 		m.Prefetch = append(m.Prefetch, Prefetch{output, shape.vector, shape.width})
 	}
+}
+
+// packedRows returns the input, if any, that gives each row of a tile its scalars and is transposed at run time.
+func (m *model) packedRows(shape tileShape) *Operand {
+	for _, i := range m.Pack {
+		if o := &m.Operands[i]; !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row) && m.BlockSize(shape.row) == 0 &&
+			m.product(func(loop int) bool {
+				return o.moves(loop) && !m.Loops[loop].Reduction && loop != shape.row && m.BlockSize(loop) != 1
+			}) == 1 {
+			return o
+		}
+	}
+	return nil
 }
 
 // blockDepth tiles the reductions, from the outermost, to about the given number of terms, which it returns.
@@ -135,12 +157,16 @@ func (m *model) blockStream(panel *Operand, shape tileShape) {
 	switch {
 	case m.reuse(panel) > streams/2 && m.streamsInPlace(panel):
 		// Rows that are whole pages apart can use only one line of the L2 cache for each page that it holds.
-		m.block(first, int64(m.target.L2)/4096/2, "so that these rows of the large operand stay in the L2 cache")
+		rows := int64(m.target.L2) / 4096
+		if m.sharesSets(panel, first) {
+			rows /= 2
+		}
+		m.block(first, rows, "so that these rows of the large operand stay in the L2 cache")
 		m.prefetchStream(panel, shape.width)
 	case m.reuse(panel) <= float64(shape.rows):
 		m.block(first, streams, "so that each row of the large operand is streamed from end to end")
 		if shape.rows == 1 && m.remainingWork(m.Vector) <= 2 {
-			m.Tile[m.Vector], m.Unroll = min(shape.width, max(2*int64(m.target.CacheLine/m.LaneBytes), m.lanes)), streams
+			m.Tile[m.Vector], m.Unroll = min(shape.width, int64(m.target.CacheLine/panel.Bytes)), streams
 			m.because("the tile is then cut to %d elements, so that all these rows advance together", m.Tile[m.Vector])
 		}
 	case m.sharesSets(panel, first):
@@ -185,7 +211,7 @@ func (m *model) orderDotProducts() {
 func (m *model) blockOtherPacks(panel *Operand, shape tileShape) {
 	for _, i := range m.Pack {
 		o := &m.Operands[i]
-		if o == panel || o.Constant {
+		if o == panel || o.Constant || o == m.keptRows {
 			continue
 		}
 		for loop := range m.Loops {

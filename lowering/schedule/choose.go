@@ -47,6 +47,8 @@ type model struct {
 	Choice
 	target *machine.Target
 	lanes  int64
+	// keptRows is the packed operand, if any, whose copy serves several blocks of the panel.
+	keptRows *Operand
 }
 
 // Choose returns the schedule that the model expects to be fastest. It settles
@@ -138,7 +140,7 @@ func (m *model) chooseOrder(shape tileShape) {
 }
 
 // threadCycles is the least work that repays waking a thread.
-const threadCycles = 300_000
+const threadCycles = 200_000
 
 // chooseThreads gives each thread whole blocks of the parallel loop that divides best.
 func (m *model) chooseThreads() {
@@ -161,7 +163,7 @@ func (m *model) chooseThreads() {
 		// The share of the busiest thread, and a little more if each must pack the same operand.
 		cost := float64(ceilDiv(ceilDiv(size, block), threads)*block) / float64(size)
 		for _, i := range m.Pack {
-			if o := &m.Operands[i]; !o.Constant && !o.moves(loop) && o.moves(m.Vector) {
+			if o := &m.Operands[i]; !o.Constant && !o.moves(loop) {
 				cost *= 1 + 16/float64(block)
 			}
 		}

@@ -84,3 +84,25 @@ func TestPackedCopiesAreBoundedOverAllReductions(t *testing.T) {
 		require.True(t, terms > 0 && terms <= 2*deepestCopy, "%+v", s.Blocks)
 	}
 }
+
+func TestFewRowsStreamTheirPanel(t *testing.T) {
+	for target, rows := range map[machine.Target]int64{machine.AVX2(): 24, machine.AVX512(): 200} {
+		s := Choose(product(rows, 3000, 1000), target)
+		require.Empty(t, s.Pack)
+		require.Equal(t, []int{1, 0}, s.Order)
+		require.Equal(t, []Prefetch{{1, 1, s.Tile[1]}}, s.Prefetch)
+		require.Equal(t, []int{1}, Choose(product(rows, 4096, 1000), target).Pack, "rows that are whole pages apart")
+	}
+}
+
+func TestTransposedRowsArePackedOnceForAllColumns(t *testing.T) {
+	p := product(4096, 4096, 4096)
+	p.Operands[0].Strides = []int64{1, 0, 4096}
+	for _, target := range machine.Targets() {
+		s := Choose(p, target)
+		require.Equal(t, []int{0, 1}, s.Pack)
+		require.Len(t, s.Blocks, 3)
+		require.Equal(t, 1, s.Blocks[2].Loop)
+		require.LessOrEqual(t, 4*s.BlockSize(0)*s.BlockSize(2), int64(2*target.L2))
+	}
+}

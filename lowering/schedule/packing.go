@@ -41,7 +41,7 @@ func (m *model) streamsInPlace(o *Operand) bool {
 	case m.target.Arch != machine.AMD64 || o.Bytes < m.LaneBytes || o.Work > 0 || last != m.numParallel():
 		return false
 	case m.vectorIsLine():
-		return m.reuse(o) <= 64
+		return m.reuse(o) <= 64 || m.reuse(o) <= 256 && !m.sharesSets(o, last)
 	}
 	return m.reuse(o) <= 32 && m.footprint(o) > float64(m.target.L2)/2 && o.Strides[last] != ir.Dynamic && o.Strides[last]*int64(o.Bytes)%2048 != 0
 }
@@ -60,6 +60,12 @@ func (m *model) packingCycles(o *Operand, vector int) float64 {
 		perVector = 2
 	case hasUnitStride(o):
 		perVector = 2 + m.transposeCost()/float64(m.lanes)/loadPorts
+	}
+	// A copy has no arithmetic to hide its cache misses behind, and a transposition has many rows on their way at once.
+	if lines := float64(m.lanes) * float64(o.Bytes) / float64(m.target.CacheLine); m.footprint(o) > float64(m.target.L2) {
+		if perVector += lines * lineFetchCost; !o.contiguous(vector) {
+			perVector += lines * lineFetchCost
+		}
 	}
 	return 50 + perVector*m.elements(o)/float64(m.lanes)
 }
