@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/kiln/kiln/ir"
 )
@@ -9,7 +10,7 @@ import (
 // A contraction has one input that moves along the vector loop, the panel, and
 // one whose elements are broadcast. A block of the panel, packed, stays in the L2
 // cache and streams through the core in order. The few rows of the other input
-// that one row of tiles needs stay in L1 as they are, and the output is walked row by row.
+// that one row of tiles needs are read where they lie, and the output is walked row by row.
 
 const (
 	// packReuse is how often an operand that is already contiguous must be read for a copy to pay.
@@ -69,8 +70,6 @@ func (m *model) block(loop int, most int64, why string) int64 {
 
 // blockPanel sizes the packed block to half of the L2 cache.
 func (m *model) blockPanel(panel *Operand, shape tileShape) {
-	bytes := max(int64(panel.Bytes), int64(m.LaneBytes)/max(m.Group, 1))
-	room := int64(m.target.L2) / 2 / bytes
 	if panel.Constant && m.reuse(panel) <= float64(shape.rows) {
 		return // it is read once, from end to end
 	}
@@ -79,33 +78,17 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 			m.block(loop, 1, "so that one panel is packed at a time")
 		}
 	}
-	// The block is 256 columns or 1 KiB wide, or as deep as lets eight rows of the other input take a quarter of L1.
-	// A narrow or constant panel may be deeper, which saves passes over the output.
-	shallow := int64(m.target.L1) / 4 / bytes / 8
-	depth := max(shallow, min(room/min(256, 1024/bytes), 4*shallow))
-	if panel.Constant || m.size(shape.vector)*depth < room {
-		columns := 2 * shape.width
-		if m.depth() <= float64(min(room/shape.width, 8*shallow)) {
-			columns = shape.width // which is enough if it spares the reduction its blocks
-		}
-		depth = max(depth, min(room/min(m.size(shape.vector), columns), 8*shallow))
-	} else if m.footprint(&m.Operands[m.output()]) > distantBytes {
-		depth, room = max(depth, 2*shallow), room+room/2 // each pass over the output goes to memory
-	} else if m.depth() <= 1.5*float64(depth) {
-		depth += depth / 2
-	}
+	bytes := max(int64(panel.Bytes), int64(m.LaneBytes)/max(m.Group, 1))
+	depth, room := m.panelDepth(panel, shape, bytes)
 	at := len(m.Blocks)
-	depth = m.blockDepth(depth, "so that the rows of one tile stay in the L1 cache")
-	depthBlocks := append([]Block(nil), m.Blocks[at:]...)
+	depth = m.blockDepth(depth, "which balances the passes over the output against those over the other input")
+	depthBlocks := slices.Clone(m.Blocks[at:])
 	m.Blocks = m.Blocks[:at]
 	m.block(shape.vector, room/depth, "so that a packed block stays in the L2 cache")
-	if other := m.packedRows(shape); other != nil && len(m.Blocks) > at {
-		// Its copy is costly, so it is made once for all the blocks of the panel, and waits for them in L3.
-		columns := m.Blocks[at]
-		m.keptRows = other
+	if columns := slices.Clone(m.Blocks[at:]); len(columns) > 0 && m.keepsRows(shape) {
 		m.Blocks = append(m.Blocks[:at], depthBlocks...)
-		m.block(shape.row, 2*int64(m.target.L2)/depth/max(int64(other.Bytes), bytes), "to bound the packed rows")
-		m.Blocks = append(m.Blocks, columns)
+		m.block(shape.row, 2*int64(m.target.L2)/depth/max(int64(m.keptRows.Bytes), bytes), "so that rows are packed once for all columns, and wait in the L3 cache")
+		m.Blocks = append(m.Blocks, columns...)
 	} else {
 		m.Blocks = append(m.Blocks, depthBlocks...)
 	}
@@ -115,17 +98,43 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	}
 }
 
-// packedRows returns the input, if any, that gives each row of a tile its scalars and is transposed at run time.
-func (m *model) packedRows(shape tileShape) *Operand {
+// panelDepth returns the most terms in a packed block, and the most elements, each of so many bytes.
+// A deeper block saves passes over the output, and a wider one passes over the other input.
+func (m *model) panelDepth(panel *Operand, shape tileShape, bytes int64) (depth, room int64) {
+	room = int64(m.target.L2) / 2 / bytes
+	shallow := int64(m.target.L1) / 4 / bytes / 8 // eight rows of the other input then take a quarter of L1
+	depth = max(shallow, min(room/min(256, 1024/bytes), 4*shallow))
+	switch {
+	case panel.Constant || m.size(shape.vector)*depth < room:
+		columns := 2 * shape.width
+		if m.depth() <= float64(min(room/shape.width, 8*shallow)) {
+			columns = shape.width // which is enough if it spares the reduction its blocks
+		}
+		return max(depth, min(room/min(m.size(shape.vector), columns), 8*shallow)), room
+	case m.footprint(&m.Operands[m.output()]) > distantBytes:
+		return max(depth, 2*shallow), room + room/2 // each pass over the output goes to memory
+	case m.depth() <= 1.5*float64(depth):
+		return depth + depth/2, room
+	}
+	return depth, room
+}
+
+// keepsRows looks for an input that gives each row of a tile its scalars and is transposed
+// at run time, which costs too much to do again for each block of the panel.
+func (m *model) keepsRows(shape tileShape) bool {
 	for _, i := range m.Pack {
-		if o := &m.Operands[i]; !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row) && m.BlockSize(shape.row) == 0 &&
-			m.product(func(loop int) bool {
-				return o.moves(loop) && !m.Loops[loop].Reduction && loop != shape.row && m.BlockSize(loop) != 1
-			}) == 1 {
-			return o
+		o := &m.Operands[i]
+		keeps := !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row)
+		for loop := range m.numParallel() {
+			// One step of the other loops, and a block of rows that is still to be chosen, bound its copy.
+			keeps = keeps && (!o.moves(loop) || (m.BlockSize(loop) == 1) == (loop != shape.row))
+		}
+		if keeps {
+			m.keptRows = o
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // blockDepth tiles the reductions, from the outermost, to about the given number of terms, which it returns.
@@ -138,53 +147,6 @@ func (m *model) blockDepth(most int64, why string) int64 {
 		}
 	}
 	return depth
-}
-
-// blockStream handles a large operand that is read too seldom to pack. Walking
-// down its columns would touch a page for each cache line, so the nest takes a
-// few rows at a time, from end to end, and adds them to the output.
-func (m *model) blockStream(panel *Operand, shape tileShape) {
-	first := m.numParallel()
-	if stride := panel.Strides[first]; first != len(m.Loops)-1 || stride != ir.Dynamic && stride <= 2*m.Tile[m.Vector] {
-		return
-	}
-	for loop := range first {
-		if loop != m.Vector && panel.moves(loop) {
-			m.block(loop, m.Tile[loop], "so that one matrix is streamed at a time")
-		}
-	}
-	m.block(m.Vector, int64(float64(m.target.L2)/2/m.reuse(panel))/int64(m.LaneBytes), "so that the output stays in the L2 cache")
-	switch {
-	case m.reuse(panel) > streams/2 && m.streamsInPlace(panel):
-		// Rows that are whole pages apart can use only one line of the L2 cache for each page that it holds.
-		rows := int64(m.target.L2) / 4096
-		if m.sharesSets(panel, first) {
-			rows /= 2
-		}
-		m.block(first, rows, "so that these rows of the large operand stay in the L2 cache")
-		m.prefetchStream(panel, shape.width)
-	case m.reuse(panel) <= float64(shape.rows):
-		m.block(first, streams, "so that each row of the large operand is streamed from end to end")
-		if shape.rows == 1 && m.remainingWork(m.Vector) <= 2 {
-			m.Tile[m.Vector], m.Unroll = min(shape.width, int64(m.target.CacheLine/panel.Bytes)), streams
-			m.because("the tile is then cut to %d elements, so that all these rows advance together", m.Tile[m.Vector])
-		}
-	case m.sharesSets(panel, first):
-		// Such rows cannot wait in L1 for a second tile, which comes back for them to L2.
-		m.block(first, streams/2, "so that these rows and the output's fit in one set of the L1 cache")
-	default:
-		m.block(first, 4*streams, "so that the large operand is streamed once, and the output not too often")
-		m.prefetchStream(panel, max(2*shape.width, 256/int64(panel.Bytes)))
-	}
-}
-
-// prefetchStream fetches each row of the panel so many elements ahead.
-func (m *model) prefetchStream(panel *Operand, distance int64) {
-	m.Prefetch = append(m.Prefetch, Prefetch{m.position(panel), m.Vector, distance})
-	// The tiles that share a piece of the stream follow one another.
-	if n := len(m.Order); n >= 2 && !panel.moves(m.Order[n-2]) {
-		m.Order[n-2], m.Order[n-1] = m.Order[n-1], m.Order[n-2]
-	}
 }
 
 // orderDotProducts handles dot products along the vectors. The largest input is

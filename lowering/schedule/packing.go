@@ -32,20 +32,6 @@ func (m *model) packs(o *Operand, vector int) bool {
 	return (large || o.Bytes < 4) && m.reuse(o) >= packReuse
 }
 
-// streamsInPlace reports whether a panel is better read where it lies. Prefetches then hide its
-// way from memory behind the arithmetic, while a copy waits for it. Once it is in L2 its rows are
-// slower to read than a packed block, and much slower if short pieces of them fall into a few sets of L1.
-func (m *model) streamsInPlace(o *Operand) bool {
-	last := len(m.Loops) - 1
-	switch {
-	case m.target.Arch != machine.AMD64 || o.Bytes < m.LaneBytes || o.Work > 0 || last != m.numParallel():
-		return false
-	case m.vectorIsLine():
-		return m.reuse(o) <= 64 || m.reuse(o) <= 256 && !m.sharesSets(o, last)
-	}
-	return m.reuse(o) <= 32 && m.footprint(o) > float64(m.target.L2)/2 && o.Strides[last] != ir.Dynamic && o.Strides[last]*int64(o.Bytes)%2048 != 0
-}
-
 // sharesSets reports whether the steps of a loop may all fall into one set of the L1 cache, as on x86 those do that are whole pages apart.
 func (m *model) sharesSets(o *Operand, loop int) bool {
 	return m.target.Arch == machine.AMD64 && (o.Strides[loop] == ir.Dynamic || o.Strides[loop]*int64(o.Bytes)%4096 == 0)
