@@ -24,6 +24,7 @@ const (
 	horizontalCost  = 5   // cycles to combine the lanes of one vector
 	maxVectors      = 12  // in a row
 	lineFetchCost   = 8   // cycles for a cache line that no prefetcher saw coming
+	shortDepth      = 32  // terms with which the core sees from one tile into the next
 	longestDepth    = 512 // terms, about, in one block of a reduction
 )
 
@@ -113,6 +114,9 @@ func (m *model) newCosting(vector, row int) costing {
 		return m.product(func(loop int) bool { return loop != vector && loop != row && m.Loops[loop].Reduction == reduction })
 	}
 	c.tiles, c.steps = outside(false), outside(true)
+	if c.reduces && c.depth() <= shortDepth {
+		c.mostRows = streams // so that the loads and stores of one tile overlap the arithmetic of another
+	}
 	blockDepth := float64(longestDepth)
 	for i := range m.Operands {
 		o := &m.Operands[i]

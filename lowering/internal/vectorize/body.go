@@ -88,7 +88,14 @@ func (t *tile) operand(v *ir.Value, asVector bool) *ir.Value {
 		return t.value(v)
 	}
 	known := t.memo(v, true)
-	if *known == nil {
+	switch here := t.point[t.vector]; {
+	case *known != nil:
+	case here > 0 && 2*t.chunk().lanes == t.lanes:
+		t.point[t.vector] = 0
+		wide := t.operand(v, true)
+		t.point[t.vector] = here
+		*known = t.resize(wide, t.chunk().lanes)
+	default:
 		*known = vector.BuildBroadcast(t.b, t.vectorOf(v.Type()), t.value(v))
 	}
 	return *known

@@ -129,7 +129,11 @@ func (t *tile) divide() {
 			if start > 0 && !t.Reduction[t.vector] {
 				// A full vector that ends with the tile needs no mask. The lanes that it shares
 				// with the one before compute the same values, since all loads precede all stores.
-				c = chunk{min(start, size-t.lanes), t.lanes}
+				lanes := t.lanes
+				if c.lanes <= lanes/2 && config.Of(t.Op).Target.VectorBits > 256 {
+					lanes /= 2 // some CPUs take the widest vectors in two turns
+				}
+				c = chunk{min(start, size-lanes), lanes}
 			}
 			t.chunks = append(t.chunks, c)
 		}
