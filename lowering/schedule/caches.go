@@ -124,10 +124,9 @@ func (m *model) panelDepth(panel *Operand, shape tileShape, bytes int64) (depth,
 func (m *model) keepsRows(shape tileShape) bool {
 	for _, i := range m.Pack {
 		o := &m.Operands[i]
-		keeps := !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row)
+		keeps := !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row) && m.BlockSize(shape.row) == 0
 		for loop := range m.numParallel() {
-			// One step of the other loops, and a block of rows that is still to be chosen, bound its copy.
-			keeps = keeps && (!o.moves(loop) || (m.BlockSize(loop) == 1) == (loop != shape.row))
+			keeps = keeps && (!o.moves(loop) || loop == shape.row || m.BlockSize(loop) == 1) // or its copy has no bound
 		}
 		if keeps {
 			m.keptRows = o

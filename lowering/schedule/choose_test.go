@@ -23,17 +23,46 @@ func product(m, n, k int64) *Problem {
 	}
 }
 
+// randomProblem describes a reduction whose inputs each run along some of the loops, in any order.
+func randomProblem(r *rand.Rand) *Problem {
+	parallel := r.IntN(4)
+	p := &Problem{Work: 1 + r.IntN(3)*r.IntN(9), LaneBytes: 4, Reorderable: r.IntN(4) > 0, Group: 1, Threads: 1 + r.IntN(8)}
+	for loop := range parallel + 1 + r.IntN(2) {
+		p.Loops = append(p.Loops, Loop{Size: []int64{ir.Dynamic, 2, 3, 8, 17, 64, 100, 1024, 5003}[r.IntN(9)], Reduction: loop >= parallel})
+	}
+	inputs := 1 + r.IntN(3)
+	for i := range inputs + 1 {
+		o := Operand{Strides: make([]int64, len(p.Loops)), Bytes: 4, Outer: i == inputs, Output: i == inputs}
+		stride := int64(1)
+		for _, loop := range r.Perm(len(p.Loops)) {
+			if o.Output && loop < parallel || !o.Output && r.IntN(4) > 0 {
+				o.Strides[loop], stride = stride, ir.MulDynamic(stride, p.Loops[loop].Size)
+				o.Packable = o.Packable || loop >= parallel
+			}
+		}
+		if !o.Output && r.IntN(4) == 0 {
+			o.Bytes = 1 + r.IntN(2)
+		}
+		o.Constant = o.Packable && r.IntN(4) == 0
+		p.Operands = append(p.Operands, o)
+	}
+	return p
+}
+
 func TestEveryChoiceIsLegal(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	size := func() int64 { return []int64{ir.Dynamic, 2, 3, 8, 17, 64, 100, 1024, 5003, 1 << 20}[r.IntN(10)] }
-	for range 2000 {
-		p := product(size(), size(), size())
-		p.Work, p.Threads, p.Reorderable, p.Operands[1].Constant = 1+r.IntN(3)*r.IntN(9), 1+r.IntN(8), r.IntN(4) > 0, r.IntN(4) == 0
-		if r.IntN(3) == 0 {
-			p.Operands[1].Strides = []int64{0, p.Loops[2].Size, 1}
+	for range 20000 {
+		p, target := randomProblem(r), machine.Targets()[r.IntN(3)]
+		n := Nest{Problem: p, Target: target}
+		schedules := []Schedule{Choose(p, target).Schedule}
+		for _, shape := range n.model().rankedShapes() {
+			schedules = append(schedules, n.around(shape))
 		}
-		choice := Choose(p, machine.Targets()[r.IntN(3)])
-		require.NoError(t, choice.Check(p), "%s: %+v", p, choice.Schedule)
+		for _, s := range schedules {
+			if err := s.Check(p); err != nil {
+				t.Fatalf("%v on %s: %+v for %+v", err, target, s, *p)
+			}
+		}
 	}
 }
 
