@@ -122,9 +122,12 @@ func (m *model) panelDepth(panel *Operand, shape tileShape, bytes int64) (depth,
 // keepsRows looks for an input that gives each row of a tile its scalars and is transposed
 // at run time, which costs too much to do again for each block of the panel.
 func (m *model) keepsRows(shape tileShape) bool {
+	if shape.row == None || m.Loops[shape.row].Reduction || m.BlockSize(shape.row) != 0 {
+		return false
+	}
 	for _, i := range m.Pack {
 		o := &m.Operands[i]
-		keeps := !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row) && m.BlockSize(shape.row) == 0
+		keeps := !o.Constant && !o.moves(shape.vector) && o.contiguous(shape.row)
 		for loop := range m.numParallel() {
 			keeps = keeps && (!o.moves(loop) || loop == shape.row || m.BlockSize(loop) == 1) // or its copy has no bound
 		}
