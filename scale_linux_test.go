@@ -2,6 +2,7 @@ package kiln_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -99,6 +100,7 @@ func (g growingProgram) source(ops int) string {
 }
 
 // benchmarkGrowth adds the CPU time outside the kernel, which other processes disturb less than the clock's.
+// Each compilation starts from an empty heap, or only small ones would reuse the memory of the one before.
 func benchmarkGrowth(b *testing.B, source string, options ...kiln.Option) {
 	userTime := func() int64 {
 		var usage syscall.Rusage
@@ -107,9 +109,22 @@ func benchmarkGrowth(b *testing.B, source string, options ...kiln.Option) {
 		}
 		return usage.Utime.Nano()
 	}
-	start := userTime()
-	benchmarkCompile(b, source, options...)
-	b.ReportMetric(float64(userTime()-start)/float64(b.N), "user-ns/op")
+	b.ReportAllocs()
+	var total int64
+	for b.Loop() {
+		b.StopTimer()
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		b.StartTimer()
+		start := userTime()
+		module, err := kiln.Compile(source, append(options, kiln.WithTarget(kiln.Native))...)
+		if err != nil {
+			b.Fatal(err)
+		}
+		total += userTime() - start
+		module.Close()
+	}
+	b.ReportMetric(float64(total)/float64(b.N), "user-ns/op")
 }
 
 // BenchmarkScale shows how the time and memory of a compilation grow with the program.
