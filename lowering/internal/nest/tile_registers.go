@@ -20,7 +20,9 @@ import (
 //
 // A tile of a reduction is built by accumulate.go.
 func tileRegisters(b *ir.Builder, n *nest) bool {
-	t := &tiler{plan: n.plan, masks: n.canMask(config.Of(n.op).Target)}
+	target := config.Of(n.op).Target
+	t := &tiler{plan: n.edit(), masks: n.canMask(target)}
+	t.halves = t.masks && target.VectorBits > 256 && t.lanes > 2 && len(n.plan.Order) > 1 && n.reduces() && t.Vector < n.parallel()
 	t.parallelLoops(b, n, n.plan.Order, true)
 	return true
 }
@@ -29,6 +31,8 @@ func tileRegisters(b *ir.Builder, n *nest) bool {
 type tiler struct {
 	*plan
 	masks bool // a vector may have a run-time number of lanes
+	// halves says that a last vector that is at most half full is worth code of its own, since some CPUs take a whole one in two turns.
+	halves bool
 }
 
 // canMask reports whether lanes that do not exist can be left out of every access, and do no harm in between.
@@ -82,7 +86,7 @@ func (t *tiler) emitTile(b *ir.Builder, s stage) {
 type run struct {
 	start, end ir.Size
 	size       int64
-	masked     bool // it has at most one tile, which is smaller than size
+	masked     bool // it has at most one tile, which is what is left of the loop, in one vector of that size
 }
 
 // eachTile builds the loops over the tiles of one loop, and returns them. Body learns whether its tile is of the first run.
@@ -98,7 +102,8 @@ func (t *tiler) eachTile(b *ir.Builder, n *nest, loop int, body func(b *ir.Build
 		}
 		built = append(built, scf.BuildLoop(b, r.start, r.end, sp.size, func(b *ir.Builder, iv *ir.Value) {
 			if sp.offset = (ir.Size{Value: iv}); r.masked {
-				sp.size = affine.Sub(b, r.end, sp.offset)
+				defer func(lanes int64) { t.lanes = lanes }(t.lanes)
+				t.lanes, sp.size = r.size, affine.Sub(b, n.sizes[loop], sp.offset)
 			}
 			body(b, n.slice(b, sp), i == 0)
 		}))
@@ -138,7 +143,12 @@ func (t *tiler) runs(b *ir.Builder, n *nest, loop int) (runs []run) {
 		if fill(tile); tile > t.lanes {
 			fill(t.lanes)
 		}
-		if t.masks && tile > 1 {
+		if half := t.lanes / 2; t.halves && tile > 1 {
+			left := affine.Sub(b, total, start)
+			runs = append(runs, run{start, affine.Sub(b, total, ir.StaticSize(half)), t.lanes, true})
+			start = affine.BuildApply(b, ir.DimExpr(0).Plus(half-1).FloorDiv(t.lanes).Times(t.lanes).Add(ir.DimExpr(1)), left, start)
+			add(half, total, true)
+		} else if t.masks && tile > 1 {
 			add(t.lanes, total, true)
 		} else {
 			add(1, total, false)
