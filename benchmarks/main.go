@@ -65,21 +65,30 @@ type contender struct {
 	call func()
 }
 
-// race lets the contenders take turns, and returns each one's best time for a call, in seconds.
+// race lets the contenders take turns, and returns each one's time for a call, in seconds. That of the first is its best.
+// The others follow from the median of their ratios to it within a round, so that a change in the machine's load touches all alike.
 func race(contenders ...contender) []float64 {
 	const turn, fewestRounds = 2e-3, 3
-	best := slices.Repeat([]float64{math.Inf(1)}, len(contenders))
+	best, ratios := slices.Repeat([]float64{math.Inf(1)}, len(contenders)), make([][]float64, len(contenders))
 	for round, start := 0, time.Now(); round < fewestRounds || time.Since(start) < *budget; round++ {
+		times := make([]float64, len(contenders))
 		for i, c := range contenders {
-			if round > 0 && best[i] > 20*slices.Min(best) && best[i] > 0.05 {
+			if round > 1 && best[i] > 8*best[0] && best[i] > 0.05 {
 				continue // far behind, and it would take the others' time
 			}
 			calls, begin := 1+int(turn/best[i]), time.Now()
 			for range calls {
 				c.call()
 			}
-			best[i] = min(best[i], time.Since(begin).Seconds()/float64(calls))
+			times[i] = time.Since(begin).Seconds() / float64(calls)
+			if best[i] = min(best[i], times[i]); round > 0 {
+				ratios[i] = append(ratios[i], times[i]/times[0])
+			}
 		}
+	}
+	for i, r := range ratios {
+		slices.Sort(r)
+		best[i] = best[0] * r[len(r)/2]
 	}
 	return best
 }
