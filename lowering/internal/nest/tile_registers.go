@@ -154,7 +154,15 @@ func (t *tiler) runs(b *ir.Builder, n *nest, loop int) (runs []run) {
 			add(1, total, false)
 		}
 	default:
-		for size := tile; size > 1; size = 1 << (bits.Len64(uint64(size-1)) - 1) {
+		size := tile
+		if tile >= 4 && loop < n.parallel() && n.reduces() && !n.transposesAlong(loop, t.Vector) {
+			// One or two rows alone wait on their accumulators, so they share out the last whole tile: 13 by 6 is 6, 4, 3.
+			tiles := func(less int64) *ir.AffineExpr { return ir.DimExpr(0).Plus(-less).FloorDiv(tile) }
+			add(tile, affine.Greatest(b, affine.BuildApply(b, tiles(3).Add(tiles(0)).Sub(tiles(1)).Times(tile), total), start), false)
+			fill(tile/2 + 1)
+			size = tile / 2
+		}
+		for ; size > 1; size = 1 << (bits.Len64(uint64(size-1)) - 1) {
 			fill(size)
 		}
 		add(1, total, false)
