@@ -168,7 +168,8 @@ func compileTime() {
 	for _, size := range []int{64, 256, 1024, 4096, 65536} {
 		source := cube(size, kiln.F32).source()
 		compile := func() { must(kiln.Compile(source, kiln.WithTarget(target), kiln.WithThreads(1))).Close() }
-		times := race(contender{"Kiln", compile}, contender{"LLVM", func() { runSteps(source, llvmSteps) }})
+		// Taking turns would time Kiln on the caches that LLVM's processes leave behind.
+		times := append(race(contender{"Kiln", compile}), race(contender{"LLVM", func() { runSteps(source, llvmSteps) }})...)
 		// The best time leaves out the garbage collector; the mean has it in.
 		const rounds = 200
 		start := time.Now()
