@@ -28,9 +28,7 @@ func packOperands(module *ir.Op, options ir.Options) error {
 		}
 		return packNest(b, n)
 	})(module, options)
-	for _, function := range slices.Compact(relieved) {
-		dropUnusedArguments(module, function)
-	}
+	dropUnusedArguments(module, slices.Compact(relieved))
 	return err
 }
 

@@ -32,19 +32,21 @@ type dotForm struct {
 	unsigned, flipped int
 }
 
-// dotForm returns a group of 1 if the core is not a sum of products of small integers.
+var noDots = dotForm{group: 1, unsigned: -1, flipped: -1}
+
+// dotForm returns [noDots] if the core is not a sum of products of small integers.
 // Where either input could be flipped, it is the one that does not move along the vector loop.
 func (n *nest) dotForm(target machine.Target, vector int) dotForm {
 	core := n.stages[n.core]
 	combiner, term := vectorize.Combination(core.body, core.inputs)
 	if combiner == nil || combiner.Def != arith.AddI || core.inputs != 2 || term.Type() != ir.I32 || term.DefinedBy(arith.MulI) == nil {
-		return dotForm{1, -1, -1}
+		return noDots
 	}
 	bytes, unsigned := true, []int(nil)
 	for i, arg := range core.body.Args()[:2] {
 		use := arg.OnlyUse()
 		if use == nil || len(use.Op().Results()) != 1 || !slices.Contains(term.Op().Operands(), use.Op().Result(0)) {
-			return dotForm{1, -1, -1}
+			return noDots
 		}
 		switch extend, bits := use.Op().Def, arg.Type().Bits(); {
 		case extend == arith.ExtSI && bits == 8:
@@ -53,7 +55,7 @@ func (n *nest) dotForm(target machine.Target, vector int) dotForm {
 		case extend == arith.ExtUI && bits == 8:
 			unsigned = append(unsigned, i)
 		default:
-			return dotForm{1, -1, -1}
+			return noDots
 		}
 	}
 	broadcast := 0
@@ -61,20 +63,26 @@ func (n *nest) dotForm(target machine.Target, vector int) dotForm {
 		broadcast = 1
 	}
 	switch {
+	case bytes && target.VNNI && len(unsigned) == 0:
+		return dotForm{group: 4, unsigned: broadcast, flipped: broadcast}
+	case bytes && target.VNNI && len(unsigned) == 1:
+		return dotForm{group: 4, unsigned: unsigned[0], flipped: -1}
 	case bytes && target.VNNI:
-		return [...]dotForm{{4, broadcast, broadcast}, {4, slices.Max(append(unsigned, 0)), -1}, {4, 1 - broadcast, broadcast}}[len(unsigned)]
-	case bytes && target.SDOT && len(unsigned) < 2:
-		return dotForm{4, -1, slices.Max(append(unsigned, -1))}
+		return dotForm{group: 4, unsigned: 1 - broadcast, flipped: broadcast}
+	case bytes && target.SDOT && len(unsigned) == 0:
+		return dotForm{group: 4, unsigned: -1, flipped: -1}
+	case bytes && target.SDOT && len(unsigned) == 1:
+		return dotForm{group: 4, unsigned: -1, flipped: unsigned[0]}
 	}
-	return dotForm{2, -1, -1}
+	return dotForm{group: 2, unsigned: -1, flipped: -1}
 }
 
-// plannedForm returns the form that the nest's plan packs for. Its group is 1 if there is none.
+// plannedForm returns the form that the nest's plan packs for, or [noDots].
 func (n *nest) plannedForm() dotForm {
 	if form := n.dotForm(config.Of(n.op).Target, n.plan.Vector); form.group == n.plan.group {
 		return form
 	}
-	return dotForm{1, -1, -1}
+	return noDots
 }
 
 // isMatrixProduct reports whether both inputs run along every reduction, and each is a constant or is read often enough to repay packing.

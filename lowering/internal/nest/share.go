@@ -129,15 +129,23 @@ func (o outline) emitFunction() *ir.Op {
 	return function
 }
 
-// dropUnusedArguments lets the callers of a shared function forget the buffers that it has stopped reading.
-func dropUnusedArguments(module, function *ir.Op) {
-	if function.Def != fn.Func || function.IsPublic() || function.Attr("arg_attrs") != nil || len(module.Collect(fn.Constant)) > 0 {
+// dropUnusedArguments lets the callers of shared functions forget the buffers that these have stopped reading.
+func dropUnusedArguments(module *ir.Op, functions []*ir.Op) {
+	if len(functions) == 0 || len(module.Collect(fn.Constant)) > 0 {
 		return
 	}
-	ir.EraseDead(function)
-	entry := function.Body()
+	var calls ir.Table[*ir.Op, []*ir.Op]
 	for _, call := range module.Collect(fn.Call) {
-		if fn.Callee(call) == function {
+		callee := fn.Callee(call)
+		calls.Set(callee, append(calls.Get(callee), call))
+	}
+	for _, function := range functions {
+		if function.Def != fn.Func || function.IsPublic() || function.Attr("arg_attrs") != nil {
+			continue
+		}
+		ir.EraseDead(function)
+		entry := function.Body()
+		for _, call := range calls.Get(function) {
 			var kept []*ir.Value
 			for i, arg := range entry.Args() {
 				if arg.IsUsed() {
@@ -146,7 +154,7 @@ func dropUnusedArguments(module, function *ir.Op) {
 			}
 			call.SetOperands(kept...)
 		}
+		entry.EraseArgs(func(arg *ir.Value) bool { return !arg.IsUsed() })
+		fn.SetType(function, ir.FuncType(ir.TypesOf(entry.Args()), fn.Type(function).Results()))
 	}
-	entry.EraseArgs(func(arg *ir.Value) bool { return !arg.IsUsed() })
-	fn.SetType(function, ir.FuncType(ir.TypesOf(entry.Args()), fn.Type(function).Results()))
 }
