@@ -171,5 +171,8 @@ func (t Target) CheckHost() error {
 // Lanes returns how many elements of the given width in bits fill the widest vector.
 func (t Target) Lanes(elementBits int) int { return t.VectorBits / elementBits }
 
+// HalvesAreCheaper reports whether half of the widest vector may cost less than a whole one, which some CPUs take in two turns.
+func (t Target) HalvesAreCheaper() bool { return t.VectorBits > 256 }
+
 // String returns the target's name.
 func (t Target) String() string { return t.Name }

@@ -22,7 +22,7 @@ import (
 func tileRegisters(b *ir.Builder, n *nest) bool {
 	target := config.Of(n.op).Target
 	t := &tiler{plan: n.edit(), masks: n.canMask(target)}
-	t.halves = t.masks && target.VectorBits > 256 && t.lanes > 2 && len(n.plan.Order) > 1 && n.reduces() && t.Vector < n.parallel()
+	t.halves = t.masks && target.HalvesAreCheaper() && t.lanes > 2 && len(n.plan.Order) > 1 && n.reduces() && t.Vector < n.parallel()
 	t.parallelLoops(b, n, n.plan.Order, true)
 	return true
 }
@@ -31,7 +31,7 @@ func tileRegisters(b *ir.Builder, n *nest) bool {
 type tiler struct {
 	*plan
 	masks bool // a vector may have a run-time number of lanes
-	// halves says that a last vector that is at most half full is worth code of its own, since some CPUs take a whole one in two turns.
+	// halves says that a last vector that is at most half full is worth code of its own.
 	halves bool
 }
 

@@ -130,8 +130,8 @@ func (t *tile) divide() {
 				// A full vector that ends with the tile needs no mask. The lanes that it shares
 				// with the one before compute the same values, since all loads precede all stores.
 				lanes := t.lanes
-				if c.lanes <= lanes/2 && config.Of(t.Op).Target.VectorBits > 256 {
-					lanes /= 2 // some CPUs take the widest vectors in two turns
+				if c.lanes <= lanes/2 && config.Of(t.Op).Target.HalvesAreCheaper() {
+					lanes /= 2
 				}
 				c = chunk{min(start, size-lanes), lanes}
 			}
