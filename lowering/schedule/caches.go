@@ -33,7 +33,7 @@ func (m *model) chooseBlocks(shape tileShape) {
 		m.prefetchNextBlock(shape)
 		return
 	}
-	var panel *Operand
+	var panel, kept *Operand
 	for i := range m.Operands {
 		if o := &m.Operands[i]; !o.Outer && o.moves(shape.vector) && (panel == nil || m.reuse(o) > m.reuse(panel)) {
 			panel = o
@@ -43,11 +43,11 @@ func (m *model) chooseBlocks(shape tileShape) {
 	case panel == nil || m.Loops[shape.vector].Reduction:
 		m.orderDotProducts()
 	case m.packs(panel, shape.vector):
-		m.blockPanel(panel, shape)
+		kept = m.blockPanel(panel, shape)
 	case m.footprint(panel) > float64(m.target.L2)/2:
 		m.blockStream(panel, shape)
 	}
-	m.blockOtherPacks(panel, shape)
+	m.blockOtherPacks(panel, kept, shape)
 }
 
 // block adds a cache tile of at most the given size, evened out over the loop and rounded to whole register tiles.
@@ -68,10 +68,10 @@ func (m *model) block(loop int, most int64, why string) int64 {
 	return size
 }
 
-// blockPanel sizes the packed block to half of the L2 cache.
-func (m *model) blockPanel(panel *Operand, shape tileShape) {
+// blockPanel sizes the packed block to half of the L2 cache. It returns the other operand, if any, whose copy it bounds too.
+func (m *model) blockPanel(panel *Operand, shape tileShape) (kept *Operand) {
 	if panel.Constant && m.reuse(panel) <= float64(shape.rows) {
-		return // it is read once, from end to end
+		return nil // it is read once, from end to end
 	}
 	for loop := range m.numParallel() {
 		if loop != shape.vector && panel.moves(loop) {
@@ -85,9 +85,13 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	depthBlocks := slices.Clone(m.Blocks[at:])
 	m.Blocks = m.Blocks[:at]
 	m.block(shape.vector, room/depth, "so that a packed block stays in the L2 cache")
-	if columns := slices.Clone(m.Blocks[at:]); len(columns) > 0 && m.keepsRows(shape) {
+	columns := slices.Clone(m.Blocks[at:])
+	if len(columns) > 0 {
+		kept = m.rowsToKeep(shape)
+	}
+	if kept != nil {
 		m.Blocks = append(m.Blocks[:at], depthBlocks...)
-		m.block(shape.row, 2*int64(m.target.L2)/depth/max(int64(m.keptRows.Bytes), bytes), "so that rows are packed once for all columns, and wait in the L3 cache")
+		m.block(shape.row, 2*int64(m.target.L2)/depth/max(int64(kept.Bytes), bytes), "so that rows are packed once for all columns, and wait in the L3 cache")
 		m.Blocks = append(m.Blocks, columns...)
 	} else {
 		m.Blocks = append(m.Blocks, depthBlocks...)
@@ -96,6 +100,7 @@ func (m *model) blockPanel(panel *Operand, shape tileShape) {
 	if output := m.output(); m.footprint(&m.Operands[output]) > float64(m.target.L2)/2 && m.Operands[output].contiguous(shape.vector) {
 		m.Prefetch = append(m.Prefetch, Prefetch{output, shape.vector, shape.width})
 	}
+	return kept
 }
 
 // panelDepth returns the most terms in a packed block, and the most elements, each of so many bytes.
@@ -119,11 +124,11 @@ func (m *model) panelDepth(panel *Operand, shape tileShape, bytes int64) (depth,
 	return depth, room
 }
 
-// keepsRows looks for an input that gives each row of a tile its scalars and is transposed
+// rowsToKeep returns the input, if any, that gives each row of a tile its scalars and is transposed
 // at run time, which costs too much to do again for each block of the panel.
-func (m *model) keepsRows(shape tileShape) bool {
+func (m *model) rowsToKeep(shape tileShape) *Operand {
 	if shape.row == None || m.Loops[shape.row].Reduction || m.BlockSize(shape.row) != 0 {
-		return false
+		return nil
 	}
 	for _, i := range m.Pack {
 		o := &m.Operands[i]
@@ -132,11 +137,10 @@ func (m *model) keepsRows(shape tileShape) bool {
 			keeps = keeps && (!o.moves(loop) || loop == shape.row || m.BlockSize(loop) == 1) // or its copy has no bound
 		}
 		if keeps {
-			m.keptRows = o
-			return true
+			return o
 		}
 	}
-	return false
+	return nil
 }
 
 // blockDepth tiles the reductions, from the outermost, to about the given number of terms, which it returns.
@@ -171,11 +175,11 @@ func (m *model) orderDotProducts() {
 	m.Order = append(outer, inner...)
 }
 
-// blockOtherPacks bounds the scratch memory of packed operands other than the panel.
-func (m *model) blockOtherPacks(panel *Operand, shape tileShape) {
+// blockOtherPacks bounds the scratch memory of packed operands other than the panel and the kept rows.
+func (m *model) blockOtherPacks(panel, kept *Operand, shape tileShape) {
 	for _, i := range m.Pack {
 		o := &m.Operands[i]
-		if o == panel || o.Constant || o == m.keptRows {
+		if o == panel || o.Constant || o == kept {
 			continue
 		}
 		for loop := range m.Loops {

@@ -47,8 +47,6 @@ type model struct {
 	Choice
 	target *machine.Target
 	lanes  int64
-	// keptRows is the packed operand, if any, whose copy serves several blocks of the panel.
-	keptRows *Operand
 }
 
 // Choose returns the schedule that the model expects to be fastest. It settles

@@ -1,7 +1,7 @@
 package schedule
 
 // prefetchPanel helps a packed block out of the L2 cache where each step takes several
-// lines of it. Intel's own prefetcher falls behind at that rate, and AMD loses nothing.
+// lines of it. Intel's own prefetcher falls behind at that rate, and AMD loses about a hundredth.
 func (m *model) prefetchPanel(panel *Operand, shape tileShape) {
 	const lines, steps = 3, 8
 	last := len(m.Loops) - 1
