@@ -19,7 +19,7 @@ type Quantized struct {
 	Data                []byte
 }
 
-const blockLength, scaleBytes = 32, 2
+const blockLength, scaleBytes = graph.BlockLength, graph.ScaleBytes
 
 func (q Quantized) blockBytes() int { return scaleBytes + blockLength*q.Bits/8 }
 
@@ -154,3 +154,16 @@ func (x *Node) MatMulQuantized(w Quantized, activations DType) *Node {
 		return b.BlockProduct(t[0], matrix, activations == I8)
 	})
 }
+
+// Dequantize returns the F32 that the blocks of a [Quantized] matrix stand for. The last axis of x, of U8, holds a row's bytes.
+// A product that sums along that axis reads the blocks where they lie, so they may be an input, or part of a mapped file.
+func (x *Node) Dequantize(bits int) *Node {
+	return x.whole("Dequantize", func(b *graph.Graph, t []*graph.Tensor) *graph.Tensor { return b.Dequantize(t[0], bits) })
+}
+
+// Unpack4 reads bytes as two integers of 4 bits each, the low half first, so the last axis becomes twice as long.
+// The halves of I8 run from -8 to 7, and those of U8 from 0 to 15. A product reads them where they lie.
+func (x *Node) Unpack4() *Node { return x.whole("Unpack4", on((*graph.Graph).Unpack4)) }
+
+// Pack4 is the inverse of [Node.Unpack4]. It keeps the low 4 bits of each element, and ends a row of odd length with a 0.
+func (x *Node) Pack4() *Node { return x.whole("Pack4", on((*graph.Graph).Pack4)) }

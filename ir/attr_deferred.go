@@ -3,6 +3,7 @@ package ir
 import (
 	"fmt"
 	"hash/maphash"
+	"math"
 	"sync"
 )
 
@@ -136,4 +137,18 @@ func (a *DenseAttr) Hash() uint64 {
 		}
 	})
 	return a.blob.hash
+}
+
+// ByteRange returns the least and the greatest of the stored bytes, taken as signed. They too are read once.
+func (a *DenseAttr) ByteRange() (least, greatest int8) {
+	a.blob.rangeOnce.Do(func() {
+		a.Read(func(data []byte) {
+			least, greatest := int8(math.MaxInt8), int8(math.MinInt8)
+			for _, element := range data {
+				least, greatest = min(least, int8(element)), max(greatest, int8(element))
+			}
+			a.blob.least, a.blob.greatest = least, greatest
+		})
+	})
+	return a.blob.least, a.blob.greatest
 }

@@ -25,6 +25,9 @@ type Blob struct {
 	deferred *deferred // in place of Data
 	hashOnce sync.Once
 	hash     uint64
+
+	rangeOnce       sync.Once
+	least, greatest int8
 }
 
 // Dense returns the constant of the static type t. Data holds either every

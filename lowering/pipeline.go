@@ -43,6 +43,7 @@ var pipeline = []stage{
 		{"linalg-fuse-elementwise-ops", speed},
 		{"look-up-one-hots", speed},
 		{"unroll-block-sums", speed},
+		{"pack-small-weights", speed},
 		{"cse", speed}, // the products that read one tensor have each prepared it
 		{"fuse-into-loops", speed},
 	}},

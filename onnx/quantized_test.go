@@ -219,7 +219,29 @@ func TestBlocksOfHalfBytes(t *testing.T) {
 
 		g.Node("q = QuantizeLinear y scales zeros", onnxtest.Int("axis", 0), onnxtest.Int("block_size", 2))
 		g.Outputs("q")
+		assert.Equal(t, []byte{0xE1, 0x37, 0x00}, run[uint8](t, load(t, &g), "q", nil).Data())
+
+		g.Node("r = Identity q")
+		g.Outputs("r")
 		_, err := onnx.LoadBytes(g.Model())
-		assert.ErrorContains(t, err, "its input 2 has 4 bits")
+		assert.ErrorContains(t, err, "its input 0 has 4 bits")
 	}
+}
+
+func TestInputOfHalfBytes(t *testing.T) {
+	port := func(length int64) onnxtest.Message {
+		shape := onnxtest.Message{}.Bytes(1, onnxtest.Message{}.Number(1, length))
+		return onnxtest.Message{}.Text(1, "x").Bytes(2, onnxtest.Message{}.Bytes(1, onnxtest.Message{}.Number(1, 22).Bytes(2, shape)))
+	}
+	model := func(length int64) *onnxtest.Graph {
+		g := onnxtest.Graph{Message: onnxtest.Message{}.Bytes(11, port(length))}
+		g.Const("scale", kiln.View([]float32{2}))
+		g.Node("y = DequantizeLinear x scale")
+		g.Outputs("y")
+		return &g
+	}
+	got := run[float32](t, load(t, model(4)), "y", map[string]kiln.Value{"x": kiln.View([]uint8{0xE1, 0x87}, 2)})
+	assert.Equal(t, []float32{2, -4, 14, -16}, got.Data())
+	_, err := onnx.LoadBytes(model(3).Model())
+	assert.ErrorContains(t, err, "no fixed, even size")
 }

@@ -3,7 +3,9 @@ package graph
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/affine"
 	"github.com/kiln/kiln/dialects/arith"
+	"github.com/kiln/kiln/internal/nibbles"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -41,4 +43,58 @@ func (g *Graph) BlockProduct(x *Tensor, w Blocks, inBytes bool) *Tensor {
 		y = g.Einsum("mbk,bkn->mn", rows, g.Apply(Mul, wide, g.Unsqueeze(scales, 1)))
 	}
 	return g.Reshape(y, append(slices.Clone(outer), columns))
+}
+
+// Unpack4 gives each half of a byte a byte of its own, the low half first. The halves have a sign if the bytes do.
+func (g *Graph) Unpack4(x *Tensor) *Tensor {
+	sizes, last := g.byteSizes(x)
+	sizes[last] = g.times(sizes[last], ir.StaticSize(2))
+	g.checkSizes(append(slices.Clone(x.sizes), ir.StaticSize(2)))
+	return g.withSizes(x.with(nibbles.Unpack(g.top, x.value, ir.I8, !x.elem.IsUnsigned()), nil), sizes)
+}
+
+// Pack4 is the inverse of [Graph.Unpack4]. It keeps the low 4 bits of each byte.
+func (g *Graph) Pack4(x *Tensor) *Tensor {
+	sizes, last := g.byteSizes(x)
+	sizes[last] = g.simplify(affine.CeilDiv(g.top, sizes[last], ir.StaticSize(2)))
+	return g.withSizes(x.with(nibbles.Pack(g.top, x.value), nil), sizes)
+}
+
+func (g *Graph) byteSizes(x *Tensor) (sizes []ir.Size, last int) {
+	if signless(x.elem) != ir.I8 {
+		g.failElem(x.elem)
+	} else if x.Rank() == ir.MaxRank {
+		g.failf("the operand must have fewer than %d axes", ir.MaxRank)
+	}
+	return slices.Clone(x.sizes), g.axis(-1, x.Rank())
+}
+
+// The blocks of GGUF's types Q4_0 and Q8_0 have so many integers, after a scale of so many bytes.
+const BlockLength, ScaleBytes = 32, 2
+
+// Dequantize returns the floats that such blocks stand for. The last axis of x is their bytes.
+func (g *Graph) Dequantize(x *Tensor, bits int) *Tensor {
+	if bits != 4 && bits != 8 {
+		g.failf("the blocks must have 4 or 8 bits, not %d", bits)
+	}
+	sizes, last := g.byteSizes(x)
+	blockBytes := ir.StaticSize(int64(ScaleBytes + BlockLength*bits/8))
+	count := g.simplify(affine.FloorDiv(g.top, sizes[last], blockBytes))
+	g.Require(sizes[last], arith.EQ, g.times(count, blockBytes), "the last axis must hold whole blocks")
+	blocks := g.Reshape(x, append(sizes[:last:last], count, blockBytes))
+	part := func(start int64, end ir.Size, elem *ir.Type) *Tensor {
+		return g.Bitcast(g.Slice(blocks, -1, ir.StaticSize(start), end, 1), elem)
+	}
+	unsigned, wide := ir.UnsignedType(8), ir.UnsignedType(16)
+	low, high := g.Cast(part(0, one, unsigned), wide), g.Cast(part(1, ir.StaticSize(2), unsigned), wide)
+	scales := g.Cast(g.Bitcast(g.Apply(Or, low, g.Apply(ShiftLeft, high, Int(8))), ir.F16), ir.F32)
+
+	integers := part(ScaleBytes, blockBytes, ir.I8)
+	if bits == 4 {
+		both := part(ScaleBytes, blockBytes, unsigned)
+		halves := g.Concat(-1, g.Apply(And, both, Int(15)), g.Apply(ShiftRight, both, Int(4)))
+		integers = g.Apply(Sub, g.Bitcast(halves, ir.I8), Int(8))
+	}
+	sizes[last] = g.times(count, ir.StaticSize(BlockLength))
+	return g.Reshape(g.Apply(Mul, g.Cast(integers, ir.F32), scales), sizes)
 }

@@ -25,6 +25,9 @@ func (n *node) fold(op operator) []*value {
 	if n.def.name == "DequantizeLinear" && n.has(0) && len(n.shapeOf(n.value(0))) > 1 {
 		return nil // weights, whose product is computed on the bytes
 	}
+	if n.def.name == "QuantizeLinear" && n.givesHalfBytes() {
+		return nil
+	}
 	return n.interpret(op)
 }
 

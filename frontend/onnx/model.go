@@ -36,6 +36,8 @@ type Port struct {
 	Kind string
 	// Axes is nil if the file does not give their number.
 	Axes []Axis
+	// halves is set if the tensor's bytes each hold two integers of 4 bits: the type that those are read into.
+	halves *ir.Type
 }
 
 // String spells a tensor's type, such as {batch}x8xf32.
@@ -377,12 +379,18 @@ func (d *decoder) tensorType(message []byte, p *Port) {
 		switch f.number {
 		case 1:
 			p.Elem, p.Kind = elemTypes[int64(f.bits)], "a tensor of "+typeName(int64(f.bits))
+			p.halves = halfBytes[int64(f.bits)]
 		case 2:
 			p.Axes = []Axis{}
 			for dim := range d.fields(f.bytes) {
 				p.Axes = append(p.Axes, d.axis(dim.bytes))
 			}
 		}
+	}
+	if last := len(p.Axes) - 1; p.halves != nil && last >= 0 && p.Axes[last].Size%2 == 0 {
+		p.Elem, p.Axes[last].Size = unsignedByte, p.Axes[last].Size/2
+	} else if p.halves != nil {
+		p.Kind += " whose last axis has no fixed, even size"
 	}
 }
 

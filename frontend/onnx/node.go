@@ -28,8 +28,8 @@ type node struct {
 // checkHalfBytes refuses integers of 4 bits wherever it would show that they are held as bytes.
 func (n *node) checkHalfBytes() {
 	for i, v := range n.in {
-		isRead := n.def.name == "DequantizeLinear" || n.def.name == "Cast"
-		n.require(v == nil || !v.known.hasHalfBytes() || isRead, "its input %d has 4 bits, which only DequantizeLinear and Cast take", i)
+		isRead := n.def.name == "DequantizeLinear" || n.def.name == "Cast" || n.def.name == "QuantizeLinear"
+		n.require(!v.hasHalfBytes() || isRead, "its input %d has 4 bits, which only QuantizeLinear, DequantizeLinear and Cast take", i)
 	}
 }
 
@@ -79,7 +79,8 @@ func (n *node) evaluate(def *nodeDef, needed map[string]bool) []*value {
 		isBuilt := i < len(results) && results[i] != nil
 		n.require(isBuilt || !n.wants(i), "its output %d, %q, is not supported", i, name)
 		if isBuilt && (results[i].tensor != nil || results[i].sequence != nil) {
-			results[i] = &value{tensor: results[i].tensor, sequence: results[i].sequence, dequantized: results[i].dequantized, isRescaled: n.hasRescaled, from: n.from}
+			v := results[i]
+			results[i] = &value{tensor: v.tensor, sequence: v.sequence, dequantized: v.dequantized, isHalves: v.isHalves, isRescaled: n.hasRescaled, from: n.from}
 		}
 	}
 	return results

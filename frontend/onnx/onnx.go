@@ -103,7 +103,7 @@ func (m *Model) build(ctx *ir.Context, r Request) (module *ir.Op, err error) {
 			top.values[port.Name], params = im.input(i, port), append(params, port.Elem)
 		}
 		for i, v := range im.run(m.graph, top, r.Outputs) {
-			x := im.step(fmt.Sprintf("output %q", r.Outputs[i]), top, func(n *node) []*value { return one(n.tensorOf(v)) })[0].tensor
+			x := im.step(fmt.Sprintf("output %q", r.Outputs[i]), top, func(n *node) []*value { return one(n.outputOf(v)) })[0].tensor
 			outputs, results = append(outputs, graph.Output{Tensor: x, Name: r.Outputs[i]}), append(results, x.Elem())
 		}
 		return nil
@@ -156,6 +156,10 @@ func (im *importer) input(i int, port Port) *value {
 			}
 		}
 		v := &value{tensor: im.Input(port.Name, port.Elem, axes), from: inputSet{i}}
+		if port.halves != nil {
+			v.tensor, v.isHalves = im.Unpack4(im.Bitcast(v.tensor, port.halves)), true
+			return []*value{v}
+		}
 		if known := im.request.Values[i]; known != nil {
 			return []*value{{known: &Constant{Elem: port.Elem, Shape: known.Shape, Data: known.Data}}}
 		}
@@ -164,6 +168,14 @@ func (im *importer) input(i int, port Port) *value {
 		}
 		return []*value{v}
 	})[0]
+}
+
+// outputOf returns a value as a caller gets it.
+func (n *node) outputOf(v *value) tensor {
+	if v.hasHalfBytes() {
+		return n.Bitcast(n.Pack4(n.tensorOf(v)), unsignedByte)
+	}
+	return n.tensorOf(v)
 }
 
 // declareSigns gives a function's unsigned arguments and results their types. Within it, integers have no sign.
@@ -273,7 +285,7 @@ func (im *importer) step(label string, s *scope, build operator) []*value {
 	results, tensors := n.inStep(build)
 	for i, v := range results {
 		if v != nil && v.tensor != nil {
-			results[i], tensors = &value{tensor: tensors[0], from: v.from, dequantized: v.dequantized, isRescaled: v.isRescaled}, tensors[1:]
+			results[i], tensors = &value{tensor: tensors[0], from: v.from, dequantized: v.dequantized, isHalves: v.isHalves, isRescaled: v.isRescaled}, tensors[1:]
 		}
 	}
 	return results

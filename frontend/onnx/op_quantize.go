@@ -8,7 +8,7 @@ import (
 )
 
 var quantizationOperators = map[string]operator{
-	"QuantizeLinear":        single(quantizeLinear),
+	"QuantizeLinear":        quantizeLinear,
 	"DequantizeLinear":      dequantizeLinear,
 	"DynamicQuantizeLinear": dynamicQuantizeLinear,
 	"MatMulInteger":         single(func(n *node) tensor { return n.MatMul(n.centred(0, 2, -2), n.centred(1, 3, -1)) }),
@@ -57,9 +57,28 @@ func (n *node) requantized(sums, scale, otherScale tensor) tensor {
 	return n.saturated(n.mul(n.Cast(sums, factor.Elem()), factor), n.single(7))
 }
 
-func quantizeLinear(n *node) tensor {
-	x, axis := n.x(0), n.int("axis", 1)
-	scale, zero := n.parameter(1, x, axis), n.zeros(n.elem("output_dtype", unsignedByte))
+func quantizeLinear(n *node) []*value {
+	y := &value{tensor: n.quantizedBytes(), isHalves: n.givesHalfBytes()}
+	if low := int64(0); y.isHalves {
+		if !y.tensor.Elem().IsUnsigned() {
+			low = -8
+		}
+		y.tensor = n.least(n.greatest(y.tensor, graph.Int(low)), graph.Int(low+15))
+	}
+	return []*value{y}
+}
+
+// givesHalfBytes reports whether a QuantizeLinear is to give integers of 4 bits.
+func (n *node) givesHalfBytes() bool {
+	return n.has(2) && n.value(2).hasHalfBytes() || halfBytes[n.int("output_dtype", 0)] != nil
+}
+
+func (n *node) quantizedBytes() tensor {
+	x, axis, elem := n.x(0), n.int("axis", 1), halfBytes[n.int("output_dtype", 0)]
+	if elem == nil {
+		elem = n.elem("output_dtype", unsignedByte)
+	}
+	scale, zero := n.parameter(1, x, axis), n.zeros(elem)
 	if n.has(2) {
 		zero = n.parameter(2, x, axis)
 	}

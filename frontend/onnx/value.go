@@ -22,9 +22,13 @@ type value struct {
 	dequantized *quantized
 	// isRescaled says that it is a product of such tensors, whose last bits no standard fixes.
 	isRescaled bool
+	// isHalves says that the tensor's bytes stand for integers of 4 bits.
+	isHalves bool
 	// from holds the inputs on whose elements it depends.
 	from inputSet
 }
+
+func (v *value) hasHalfBytes() bool { return v != nil && (v.isHalves || v.known.hasHalfBytes()) }
 
 // A sizeArray is a small tensor of integers, of which some are dynamic sizes or are computed from those.
 type sizeArray struct {

@@ -12,6 +12,7 @@
 //	separable.go    gathers from the same rows, many times    =>  each row is gathered once
 //	columns.go      the same columns from every row           =>  rows of a transposed copy
 //	zero_points.go  a product of small integers less offsets  =>  a plain product, and a correction
+//	fields.go       a loop over the fields of packed integers =>  a term for each
 //	spread.go       a convolution of an image among zeros     =>  a smaller one for each phase
 //
 // The first steps change a [form], whose subscripts may be any affine expressions. Only at the end does
@@ -62,8 +63,7 @@ func generics(module *ir.Op) []*ir.Op {
 // straighten replaces one op. Pieces counts the ops that have come of the program's op so far.
 func straighten(op *ir.Op, pieces *int) error {
 	if isPlain(op) {
-		simplifyProduct(op)
-		return nil
+		return simplifyProduct(op)
 	}
 	if parts := cutAtCondition(op, pieces); parts != nil {
 		for _, part := range parts {
@@ -91,20 +91,28 @@ func straighten(op *ir.Op, pieces *int) error {
 			if !separateRows(part) {
 				transposeColumns(part)
 			}
-			simplifyProduct(part)
+			if err := simplifyProduct(part); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
 // simplifyProduct takes out of a sum of products the work that its terms need not do.
-func simplifyProduct(op *ir.Op) {
+func simplifyProduct(op *ir.Op) error {
 	if !hasPlainSubscripts(op) {
-		return
+		return nil
 	}
-	if c, _ := nest.StageOf(op).Structured().Contraction(); c.Product != nil && hasIndependentSteps(op) && !skipZeros(op) {
-		takeOutZeroPoints(op)
+	c, _ := nest.StageOf(op).Structured().Contraction()
+	if c.Product == nil || !hasIndependentSteps(op) || skipZeros(op) {
+		return nil
 	}
+	if split, err := splitFields(op, c.Product); split || err != nil {
+		return err
+	}
+	takeOutZeroPoints(op)
+	return nil
 }
 
 // isPlain reports, cheaply, that an op can be a good nest as it is.

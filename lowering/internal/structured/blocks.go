@@ -73,12 +73,7 @@ func findBlockSum(s linalg.Structured) (b blockSum, ok bool) {
 		return b, false
 	}
 	var greatest int8
-	b.weights.Read(func(data []byte) {
-		b.least, greatest = int8(data[0]), int8(data[0])
-		for _, element := range data {
-			b.least, greatest = min(b.least, int8(element)), max(greatest, int8(element))
-		}
-	})
+	b.least, greatest = b.weights.ByteRange()
 	span := int(greatest) - int(b.least)
 	if span < 1<<4 && b.terms%(2*wordBytes) == 0 {
 		b.perByte = 2

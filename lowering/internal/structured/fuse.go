@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/nest"
+	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/simplify"
 )
@@ -50,6 +51,10 @@ func fuseElementwise(module *ir.Op, _ ir.Options) error {
 	// A transposition does most good in the maps of its reader, so it goes there before it can absorb its own producer.
 	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, true) })
 	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, false) })
+	for _, concat := range module.Collect(tensor.Concat) {
+		joinFields(concat)
+	}
+	eachGeneric(module, absorbWeights)
 	eachGeneric(module, transposeInProducer)
 	eachGeneric(module, splitBroadcastWork)
 	if err := simplify.Canonicalize(module); err != nil {

@@ -91,6 +91,8 @@ func (c *converter) exactInterval(op *ir.Op, depth int) (r interval, ok bool) {
 		return interval{x.low << y.low, x.high << y.low}, true
 	case def == arith.ShRSI && isShift, def == arith.ShRUI && isShift && natural:
 		return interval{x.low >> y.low, x.high >> y.low}, true
+	case def == arith.ShRUI && isShift:
+		return unsignedRange(max(op.Result(0).Type().Elem().Bits()-int(y.low), 0)), true
 	case (def == arith.DivSI || def == arith.DivUI && natural) && y.low == y.high && y.low > 0:
 		return interval{x.low / y.low, x.high / y.low}, true
 	case def == math.AbsI:

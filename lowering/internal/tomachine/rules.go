@@ -144,7 +144,11 @@ func (c *converter) convertOp(op *ir.Op) {
 	case r.result != nil:
 		c.bind(op.Result(0), r.result(c, op))
 	default:
-		c.bind(op.Result(0), r.lanewise(c, c.operands(op.Operands())...))
+		v := c.withinRange(op)
+		if v == nil {
+			v = r.lanewise(c, c.operands(op.Operands())...)
+		}
+		c.bind(op.Result(0), v)
 	}
 }
 

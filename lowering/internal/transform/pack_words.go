@@ -95,16 +95,14 @@ func DotFormOf(core nest.Stage, cpu target.CPU, vector int) DotForm {
 }
 
 // isSmall reports whether an operand is a constant with whose elements two bytes can be multiplied and added in an i16.
-func isSmall(o nest.Operand, unsigned bool) (small bool) {
+func isSmall(o nest.Operand, unsigned bool) bool {
 	const most = 64
 	constant := memref.ConstantOf(ir.Root(o.Value))
 	if constant == nil || constant.Type().Elem() != ir.I8 {
 		return false
 	}
-	constant.Read(func(data []byte) {
-		small = !slices.ContainsFunc(data, func(b byte) bool { return int8(b) > most || int8(b) < -most || unsigned && int8(b) < 0 })
-	})
-	return small
+	least, greatest := constant.ByteRange()
+	return greatest <= most && least >= -most && (!unsigned || least >= 0)
 }
 
 // build is the body that multiplies words.

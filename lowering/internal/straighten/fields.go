@@ -1,0 +1,93 @@
+package straighten
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/nest"
+	"github.com/kiln/kiln/ir"
+)
+
+// mostFields is the number of 4-bit fields in a word.
+const mostFields = 8
+
+// splitFields writes out the short loop of a product that picks the fields of packed integers, and reports whether there is one:
+//
+//	y[n] += x[j, h] * (w[n, j] >> 4*h & 15)   =>   y[n] += x[j, 0] * (w[n, j] & 15) + x[j, 1] * (w[n, j] >> 4)
+//
+// Each shift is then a constant. If a field is used many times, each term becomes a product of its own,
+// which takes its field out as it packs its operand.
+func splitFields(op *ir.Op, product *ir.Op) (bool, error) {
+	before, s := op.Prev(), sourceOf(op)
+	l, factor := s.fieldLoop(product)
+	f := formOf(op)
+	if factor == nil || !f.isReorderable {
+		for op.Prev() != before {
+			op.Prev().Erase()
+		}
+		return false, nil
+	}
+	op.Remarkf("schedule", "has a term for each of the %d fields that its integers hold", s.sizes[l].Const)
+	var terms []*ir.Op
+	for field := range s.sizes[l].Const {
+		term := f.replaced(l, ir.ConstExpr(field)).build(ir.Before(op), nil)
+		if err := ir.Rewrite(term, ir.Simplify); err != nil {
+			return false, err
+		}
+		terms = append(terms, term)
+	}
+	// Ops of dynamic sizes are each under a condition of their own.
+	if s.reuse(s.loops[factor]) < leastReuse && terms[0].Block() == op.Block() {
+		linalg.CopyNotes(op, joinTerms(ir.Before(op), terms))
+	}
+	op.Erase()
+	return true, nil
+}
+
+// fieldLoop finds a short reduction along which a factor changes, though the integers that it comes from do not.
+func (s source) fieldLoop(product *ir.Op) (loop int, factor *ir.Value) {
+	for _, factor := range product.Operands()[:2] {
+		needed, fields, packed := s.needs(excerpt{values: []*ir.Value{factor}}), s.loops[factor]&s.reductions(), loopSet(0)
+		for _, arg := range s.Body.Args()[:s.Inputs] {
+			// A table of shifts moves along the fields alone.
+			if loops := s.loops[arg]; needed[arg] && len(loops.list()) > 1 {
+				if fields &^= loops; arg.Type().IsInteger() {
+					packed |= loops
+				}
+			}
+		}
+		for _, l := range fields.list() {
+			if size := s.sizes[l]; size.IsStatic() && size.Const <= mostFields && packed&s.reductions() != 0 {
+				return l, factor
+			}
+		}
+	}
+	return 0, nil
+}
+
+// joinTerms replaces ops that have the same loops, and add to the same output, by one.
+func joinTerms(b *ir.Builder, terms []*ir.Op) *ir.Op {
+	var operands []nest.Operand
+	for _, term := range terms {
+		s := nest.StageOf(term)
+		for _, o := range s.Operands[:s.Inputs] {
+			if !slices.ContainsFunc(operands, o.Same) {
+				operands = append(operands, o)
+			}
+		}
+	}
+	output := nest.StageOf(terms[0]).Outputs()[0]
+	return nest.NewStage(b, append(slices.Clone(operands), output), func(b *ir.Builder, elements []*ir.Value) []*ir.Value {
+		sum := elements[len(operands):]
+		for _, term := range terms {
+			s := nest.StageOf(term)
+			var read []*ir.Value
+			for _, o := range s.Operands[:s.Inputs] {
+				read = append(read, elements[slices.IndexFunc(operands, o.Same)])
+			}
+			sum = b.CloneBody(s.Body, append(read, sum...)...)
+			term.Erase()
+		}
+		return sum
+	}).Build(b)
+}
