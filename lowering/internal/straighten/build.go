@@ -16,30 +16,34 @@ import (
 // build creates the generic of a form whose outputs have views. An input that has none is loaded by the body.
 // Known gives constants to put in the place of values of the body, or other such values.
 func (f *form) build(b *ir.Builder, known map[*ir.Value]choice) (op *ir.Op) {
-	unlessEmpty(b, f.sizes(), func(b *ir.Builder) {
-		var from []operand
-		var views []nest.Operand
-		for i, o := range f.operands {
-			if i < f.inputs && (!o.element.IsUsed() || !f.hasView(o)) {
-				continue
-			}
-			// Operands that were the same stay so, since an op may work in place.
-			if same := slices.IndexFunc(from, o.same); same >= 0 {
-				views = append(views, views[same])
-			} else {
-				views = append(views, f.view(b, o))
-			}
-			from = append(from, o)
+	unlessEmpty(b, f.sizes(), func(b *ir.Builder) { op = f.buildRunning(b, known) })
+	return op
+}
+
+// buildRunning is [form.build] where each loop is known to have a step.
+func (f *form) buildRunning(b *ir.Builder, known map[*ir.Value]choice) *ir.Op {
+	var from []operand
+	var views []nest.Operand
+	for i, o := range f.operands {
+		if i < f.inputs && (!o.element.IsUsed() || !f.hasView(o)) {
+			continue
 		}
-		stage := nest.NewStage(b, views, func(b *ir.Builder, elements []*ir.Value) []*ir.Value {
-			var m ir.Mapping
-			for i, o := range from {
-				m.Set(o.element, elements[i])
-			}
-			return f.buildBody(b, &m, known)
-		})
-		op = transform.Sized(b, stage, f.sizes()).Build(b)
+		// Operands that were the same stay so, since an op may work in place.
+		if same := slices.IndexFunc(from, o.same); same >= 0 {
+			views = append(views, views[same])
+		} else {
+			views = append(views, f.view(b, o))
+		}
+		from = append(from, o)
+	}
+	stage := nest.NewStage(b, views, func(b *ir.Builder, elements []*ir.Value) []*ir.Value {
+		var m ir.Mapping
+		for i, o := range from {
+			m.Set(o.element, elements[i])
+		}
+		return f.buildBody(b, &m, known)
 	})
+	op := transform.Sized(b, stage, f.sizes()).Build(b)
 	linalg.CopyNotes(f.op, op)
 	ir.EraseDead(op)
 	return op

@@ -1,15 +1,22 @@
 package straighten
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/nest"
+	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
 
-// mostFields is the number of 4-bit fields in a word.
-const mostFields = 8
+const (
+	// mostFields is the number of 4-bit fields in a word.
+	mostFields = 8
+	// fewestUsesApart is the number of rows that repay packing. With AVX-512 the two ways take equally long between 32 and 64.
+	fewestUsesApart = 32
+)
 
 // splitFields writes out the short loop of a product that picks the fields of packed integers, and reports whether there is one:
 //
@@ -28,20 +35,34 @@ func splitFields(op *ir.Op, product *ir.Op) (bool, error) {
 		return false, nil
 	}
 	op.Remarkf("schedule", "has a term for each of the %d fields that its integers hold", s.sizes[l].Const)
-	var terms []*ir.Op
-	for field := range s.sizes[l].Const {
-		term := f.replaced(l, ir.ConstExpr(field)).build(ir.Before(op), nil)
-		if err := ir.Rewrite(term, ir.Simplify); err != nil {
-			return false, err
+	var failure error
+	terms := func(b *ir.Builder) (terms []*ir.Op) {
+		for field := range s.sizes[l].Const {
+			term := f.replaced(l, ir.ConstExpr(field)).buildRunning(b, nil)
+			terms, failure = append(terms, term), cmp.Or(failure, ir.Rewrite(term, ir.Simplify))
 		}
-		terms = append(terms, term)
+		return terms
 	}
-	// Ops of dynamic sizes are each under a condition of their own.
-	if s.reuse(s.loops[factor]) < leastReuse && terms[0].Block() == op.Block() {
-		linalg.CopyNotes(op, joinTerms(ir.Before(op), terms))
+	joined := func(b *ir.Builder) []*ir.Value {
+		linalg.CopyNotes(op, joinTerms(b, terms(b)))
+		return nil
 	}
+	apart := func(b *ir.Builder) []*ir.Value {
+		terms(b)
+		return nil
+	}
+	unlessEmpty(ir.Before(op), s.sizes, func(b *ir.Builder) {
+		switch uses := arith.Product(b, s.sizesOf(s.running&^s.loops[factor])...); {
+		case !uses.IsStatic():
+			scf.BuildIf(b, arith.CompareSizes(b, arith.SLT, uses, ir.StaticSize(fewestUsesApart)), joined, apart)
+		case uses.Const < fewestUsesApart:
+			joined(b)
+		default:
+			apart(b)
+		}
+	})
 	op.Erase()
-	return true, nil
+	return true, failure
 }
 
 // fieldLoop finds a short reduction along which a factor changes, though the integers that it comes from do not.
