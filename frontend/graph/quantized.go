@@ -45,6 +45,24 @@ func (g *Graph) BlockProduct(x *Tensor, w Blocks, inBytes bool) *Tensor {
 	return g.Reshape(y, append(slices.Clone(outer), columns))
 }
 
+// Quantize rounds half to even, adds a zero point of up to 16 bits, and saturates to the type of that. NaN gives the least.
+// The clamp comes first, since one instruction both rounds and converts.
+func (g *Graph) Quantize(x, zero *Tensor) *Tensor {
+	if !x.elem.IsFloat() || !zero.elem.IsInteger() || zero.elem.Bits() > 16 {
+		g.failf("%v cannot be quantized to %v", x.elem, zero.elem)
+	}
+	return g.Map(func(s []*Tensor) *Tensor {
+		x, zero := g.convert(s[0], widened(x.elem)), s[1]
+		bound := func(of *Op) *Tensor {
+			return g.Apply(Sub, g.convert(g.Identity(of, zero.elem), x.elem), g.convert(zero, x.elem))
+		}
+		least, greatest := bound(Maximum), bound(Minimum)
+		x = g.Select(g.Apply(Greater, x, least), x, least)
+		x = g.Select(g.Apply(Less, x, greatest), x, greatest)
+		return g.convert(g.Apply(Add, g.convert(g.Apply(Round, x), ir.I32), g.convert(zero, ir.I32)), zero.elem)
+	}, x, zero)
+}
+
 // Unpack4 gives each half of a byte a byte of its own, the low half first. The halves have a sign if the bytes do.
 func (g *Graph) Unpack4(x *Tensor) *Tensor {
 	sizes, last := g.byteSizes(x)

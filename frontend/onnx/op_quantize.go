@@ -47,14 +47,9 @@ func (n *node) centred(i, zero int, axis int64) tensor {
 	return n.quantizedInput(i, zero, axis).centred(n)
 }
 
-// saturated rounds half to even, adds a zero point, and saturates to the type of that.
-func (n *node) saturated(x, zero tensor) tensor {
-	return n.Cast(n.add(n.Apply(graph.Round, x), n.Cast(zero, x.Elem())), zero.Elem())
-}
-
 func (n *node) requantized(sums, scale, otherScale tensor) tensor {
 	factor := n.div(n.mul(n.widened(scale), n.widened(otherScale)), n.widened(n.single(6)))
-	return n.saturated(n.mul(n.Cast(sums, factor.Elem()), factor), n.single(7))
+	return n.Quantize(n.mul(n.Cast(sums, factor.Elem()), factor), n.single(7))
 }
 
 func quantizeLinear(n *node) []*value {
@@ -84,9 +79,9 @@ func (n *node) quantizedBytes() tensor {
 	}
 	precision := n.elem("precision", scale.Elem())
 	if precision == ir.F32 && n.value(0).isRescaled && hasReciprocals(n.value(1).known) {
-		return n.saturated(n.mul(x, n.div(num(1), n.Cast(scale, precision))), zero) // a division would take longer than all the rest
+		return n.Quantize(n.mul(x, n.div(num(1), n.Cast(scale, precision))), zero) // a division would take longer than all the rest
 	}
-	return n.saturated(n.widened(n.div(n.Cast(x, precision), n.Cast(scale, precision))), zero)
+	return n.Quantize(n.widened(n.div(n.Cast(x, precision), n.Cast(scale, precision))), zero)
 }
 
 // hasReciprocals reports whether those of a constant's elements are all normal numbers in f32.
@@ -111,5 +106,5 @@ func dynamicQuantizeLinear(n *node) []*value {
 	low, high := n.least(n.Reduce(graph.Minimum, x, nil), num(0)), n.greatest(n.Reduce(graph.Maximum, x, nil), num(0))
 	scale := n.Select(n.equal(low, high), num(1), n.div(n.sub(high, low), num(255)))
 	zero := n.Cast(n.Apply(graph.Round, n.div(n.Apply(graph.Neg, low), scale)), unsignedByte)
-	return all(n.saturated(n.div(x, scale), zero), scale, zero)
+	return all(n.Quantize(n.div(x, scale), zero), scale, zero)
 }
