@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/jit"
 	"github.com/kiln/kiln/safetensors"
 )
 
@@ -185,4 +187,33 @@ func TestLargeConstantsInGoStubs(t *testing.T) {
 		c.run("CGO_ENABLED=0 GOARCH=" + c.goarch + " go build -o program .")
 		assert.Equal(c, "true 7\n", c.run(c.emulator+"./program"))
 	})
+}
+
+// The kernel for one row has other tiles than that for many.
+func TestPrefillAndDecodeShareWeights(t *testing.T) {
+	native(t)
+	settle()
+	w := wholeNumbers[float32](rand.New(rand.NewPCG(3, 3)), -8, 16, 1024, side)
+	quantized := map[int]kiln.Quantized{}
+	for _, bits := range []int{4, 8} {
+		var err error
+		quantized[bits], err = kiln.Quantize(w, bits)
+		require.NoError(t, err)
+	}
+	for name, product := range map[string]func(g *kiln.Graph, x *kiln.Node) *kiln.Node{
+		"f32":           func(g *kiln.Graph, x *kiln.Node) *kiln.Node { return x.MatMul(g.Const(w).T()) },
+		"4 bits by i8":  func(_ *kiln.Graph, x *kiln.Node) *kiln.Node { return x.MatMulQuantized(quantized[4], kiln.I8) },
+		"4 bits by f32": func(_ *kiln.Graph, x *kiln.Node) *kiln.Node { return x.MatMulQuantized(quantized[4], kiln.F32) },
+		"8 bits by f32": func(_ *kiln.Graph, x *kiln.Node) *kiln.Node { return x.MatMulQuantized(quantized[8], kiln.F32) },
+	} {
+		before, sizes := jit.WeightBytes(), []int(nil)
+		for _, rows := range []int{1, 128, kiln.Dynamic} {
+			g := kiln.NewGraph()
+			kernel, err := g.Compile(product(g, g.Input(kiln.F32, rows, side)), kiln.WithThreads(1))
+			require.NoError(t, err)
+			defer kernel.Close()
+			sizes = append(sizes, jit.WeightBytes()-before)
+		}
+		assert.InEpsilon(t, sizes[0], sizes[2], 0.1, name)
+	}
 }

@@ -134,3 +134,15 @@ func (s *weightStore) release(held []*weight) {
 		}
 	}
 }
+
+// WeightBytes returns the size of the large constants that loaded programs have, counting each once.
+func WeightBytes() (total int) {
+	weights.mu.Lock()
+	defer weights.mu.Unlock()
+	for _, same := range weights.byHash {
+		for _, w := range same {
+			total += len(w.data)
+		}
+	}
+	return total
+}

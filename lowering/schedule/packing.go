@@ -97,7 +97,7 @@ func (m *model) packingCycles(o *Operand, vector int) float64 {
 func (p *Problem) PreferPreparing() {
 	for i := range p.Operands {
 		if o := &p.Operands[i]; o.Work > 0 && p.reuse(o) >= packReuse {
-			o.Constant = false
+			o.Constant, o.prepared = false, o.Constant
 		}
 	}
 }
@@ -120,6 +120,10 @@ func (p *Problem) IfFew(s *Schedule) (loop int, few *Problem) {
 		changed := *p
 		changed.Loops, changed.Group = slices.Clone(p.Loops), 1
 		changed.Loops[s.Order[at]].Expected = FewSteps / 2
+		changed.Operands = slices.Clone(p.Operands)
+		for k := range changed.Operands {
+			changed.Operands[k].Constant = p.Operands[k].Constant || p.Operands[k].prepared
+		}
 		return s.Order[at], &changed
 	}
 	return None, nil

@@ -76,6 +76,8 @@ type Operand struct {
 	// Continued says that the operand is one block of a long buffer, whose next block follows it in memory.
 	Continued bool
 	Constant  bool // it can be packed at compile time
+
+	prepared bool // it is a constant that is better packed at run time
 }
 
 // String returns the sizes of the loops, such as "64x?x32".

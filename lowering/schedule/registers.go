@@ -156,7 +156,22 @@ func (m *model) widthRange(vector int) (narrowest, widest int64) {
 	case m.fillsPanel(vector):
 		return m.Loops[vector].Panel, m.Loops[vector].Panel
 	}
+	if m.streamsManyConstants(vector) {
+		return m.lanes, m.lanes
+	}
 	return m.lanes, min(maxVectors*m.lanes, roundUp(m.Size(vector), m.lanes))
+}
+
+// streamsManyConstants reports whether the nest reads more constants than a product's weights and scales, and each but a few times.
+// Each vector of a tile has a panel of its own in each of them, and the CPU's prefetchers cannot follow so many short streams.
+func (m *model) streamsManyConstants(vector int) bool {
+	count := 0
+	for i := range m.Operands {
+		if o := &m.Operands[i]; o.Constant && m.packs(o, vector) && o.Moves(vector) && m.reuse(o) < packReuse {
+			count++
+		}
+	}
+	return count > 2
 }
 
 // rowRange returns the numbers of rows worth trying beside the given number of vectors. It may be empty.

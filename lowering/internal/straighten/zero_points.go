@@ -1,6 +1,8 @@
 package straighten
 
 import (
+	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
@@ -108,26 +110,28 @@ func (s source) sumOf(b *ir.Builder, f factor) nest.Operand {
 			kept, keptShape = append(kept, l), append(keptShape, shape[dim])
 		}
 	}
-	t, mask := ir.TensorType(ir.I32, keptShape...), int64(-1)
-	if f.extended.Op().Def == arith.ExtUI {
-		mask = 1<<constant.Type().Elem().Bits() - 1
-	}
-	sums, next := make([]uint64, t.NumElements()), int64(0)
-	var add func(dim int, at int64)
-	add = func(dim int, at int64) {
-		if dim == len(shape) {
-			sums[at] += uint64(constant.Int(next) & mask)
-			next++
-			return
+	t, elem, unsigned := ir.TensorType(ir.I32, keptShape...), constant.Type().Elem(), f.extended.Op().Def == arith.ExtUI
+	sums := constant.Derived(t, fmt.Sprint("sums along ", constant.Type(), loops, kept, unsigned), func(to, from []byte) {
+		elements, next, mask := ir.Dense(constant.Type(), from), int64(0), int64(-1)
+		if unsigned {
+			mask = 1<<elem.Bits() - 1
 		}
-		step := int64(0)
-		if slices.Contains(kept, loops[dim]) {
-			at, step = at*shape[dim], 1
+		var add func(dim int, at int64)
+		add = func(dim int, at int64) {
+			if dim == len(shape) {
+				binary.LittleEndian.PutUint32(to[4*at:], binary.LittleEndian.Uint32(to[4*at:])+uint32(elements.Int(next)&mask))
+				next++
+				return
+			}
+			step := int64(0)
+			if slices.Contains(kept, loops[dim]) {
+				at, step = at*shape[dim], 1
+			}
+			for i := range shape[dim] {
+				add(dim+1, at+i*step)
+			}
 		}
-		for i := range shape[dim] {
-			add(dim+1, at+i*step)
-		}
-	}
-	add(0, 0)
-	return nest.Operand{Value: memref.BuildConstantGlobal(b, ir.DenseFromBits(t, sums)), Map: ir.ProjectionMap(len(s.sizes), kept...)}
+		add(0, 0)
+	})
+	return nest.Operand{Value: memref.BuildConstantGlobal(b, sums), Map: ir.ProjectionMap(len(s.sizes), kept...)}
 }

@@ -134,9 +134,13 @@ func (b blockSum) unroll() {
 			}
 			return sum
 		}
+		// Where nothing saturates, high halves are multiplied as they lie. Their sum is shifted once, and waits for no other.
+		leavesHigh := b.perByte == 2 && b.unsigned != nest.None && !config.Of(b.Op).Target.HasSmallDot()
 		sixteens := arith.Int(in, ir.I32, 0)
 		for i, x := range xs {
 			switch w := elements[1+len(xs)+i/int(b.perByte)]; {
+			case leavesHigh && i%2 == 1:
+				sixteens = dot(x, in.Value(arith.AndI, w, arith.Int(in, ir.I32, -0x0F0F0F10)), sixteens)
 			case b.perByte == 2:
 				sum = dot(x, half(w, i%2), sum)
 			case b.inHalves:
@@ -147,6 +151,8 @@ func (b blockSum) unroll() {
 		}
 		if b.inHalves {
 			sum = in.Value(arith.AddI, sum, in.Value(arith.ShLI, sixteens, arith.Int(in, ir.I32, 4)))
+		} else if leavesHigh {
+			sum = in.Value(arith.AddI, sum, in.Value(arith.ShRSI, sixteens, arith.Int(in, ir.I32, 4)))
 		}
 		return []*ir.Value{sum}
 	})

@@ -67,11 +67,10 @@ func (p *packer) packBlock(i int) {
 		depth--
 	}
 	at := p.levelAt(depth)
-	l := p.layoutOf(at.Builder, at.slice(p.operands[i]), at.sizes)
 	if p.dot != noDot {
-		p.packWords(at, i, l)
+		p.packWords(at, i, p.layoutOf(at.Builder, at.slice(p.operands[i]), at.sizes, p.tileWidth()))
 	} else {
-		p.packElements(at, i, l)
+		p.packElements(at, i, p.layoutOf(at.Builder, at.slice(p.sourceOf(i)), at.sizes, p.tileWidth()))
 	}
 }
 
@@ -88,7 +87,7 @@ func (p *packer) packElements(at level, i int, l layout) {
 	packed := nest.Operand{Value: at.alloc(prepared.result.Type(), l.shape(at.Builder)), Map: l.subscripts}
 	operands := []nest.Operand{l.source}
 	for _, other := range prepared.others {
-		operands = append(operands, l.over(at.slice(p.operands[other])))
+		operands = append(operands, l.over(at.slice(p.sourceOf(other))))
 	}
 	p.emit(at, l, &nest.Nest{Core: nest.NewStage(at.Builder, append(operands, packed), func(b *ir.Builder, elements []*ir.Value) []*ir.Value {
 		var m ir.Mapping
@@ -112,6 +111,14 @@ func (p *packer) packElements(at level, i int, l layout) {
 	}
 }
 
+// tileWidth returns the register tile's size along the vector loop.
+func (p *packer) tileWidth() int64 {
+	if s := p.n.Schedule; s.Vector != nest.None {
+		return s.Tile[s.Vector]
+	}
+	return 1
+}
+
 // layout is the packed form of one input, over the loops that move through it.
 type layout struct {
 	loops      []int // of the nest, in order
@@ -121,11 +128,11 @@ type layout struct {
 }
 
 // layoutOf puts an input's loops in the nest's order. The vector loop is split
-// in two: whole panels go before the reductions, and the lanes of a panel last.
+// in two: whole panels of the given width go before the reductions, and the lanes of a panel last.
 // The sizes are those of the nest's loops, which a window does not show.
-func (p *packer) layoutOf(b *ir.Builder, o nest.Operand, sizes []ir.Size) (l layout) {
+func (p *packer) layoutOf(b *ir.Builder, o nest.Operand, sizes []ir.Size, width int64) (l layout) {
 	var parallel, panels, reductions, lanes []*ir.AffineExpr
-	for loop, width := range p.n.Schedule.Tile {
+	for loop := range p.n.Schedule.Tile {
 		if !o.Moves(loop) {
 			continue
 		}

@@ -13,15 +13,12 @@ import (
 // packConstant packs all of input i at compile time, and has the core read its block of that.
 // It declines unless the input is a constant whose blocks are whole panels and whole words.
 func (p *packer) packConstant(i int) bool {
-	b, whole, last := ir.Before(p.Op), p.operands[i], len(p.sizes)-1
+	b, whole := ir.Before(p.Op), p.operands[i]
 	constant := memref.ConstantOf(whole.Value)
-	splitsPanel := func(sp Span) bool {
-		return sp.Loop == p.n.Schedule.Vector && sp.Multiple%p.n.Schedule.Tile[sp.Loop] != 0 || sp.Loop == last && sp.Multiple%p.dot.Group != 0
-	}
-	if constant == nil || whole.HasWindow() || slices.ContainsFunc(p.Spans, splitsPanel) {
+	if constant == nil || whole.HasWindow() || p.splitsPanels() {
 		return false
 	}
-	l := p.layoutOf(b, whole, p.sizes)
+	l := p.layoutOf(b, whole, p.sizes, p.panelWidth(constant))
 	block := func(value *ir.DenseAttr, subscripts *ir.AffineMap) nest.Operand {
 		return sliceOperand(b, l.within(p.n, nest.Operand{Value: constantLike(whole.Value, value), Map: subscripts}), p.Spans, nil)
 	}
@@ -46,6 +43,42 @@ func (p *packer) packConstant(i int) bool {
 	}
 	return true
 }
+
+// splitsPanels reports whether a block may end within a panel or a word.
+func (p *packer) splitsPanels() bool {
+	return slices.ContainsFunc(p.Spans, func(sp Span) bool {
+		return sp.Loop == p.n.Schedule.Vector && sp.Multiple%p.tileWidth() != 0 || sp.Loop == len(p.sizes)-1 && sp.Multiple%p.dot.Group != 0
+	})
+}
+
+// sourceOf returns all of input i, as a copy is to read it. Weights that are prepared at run time
+// lie as they would if they were not, so that they too are shared with the kernel for one row.
+func (p *packer) sourceOf(i int) nest.Operand {
+	whole := p.operands[i]
+	constant := memref.ConstantOf(whole.Value)
+	if constant == nil || !whole.Moves(p.n.Schedule.Vector) || whole.HasWindow() || p.splitsPanels() || !p.isShared(constant) {
+		return whole
+	}
+	b := ir.Before(p.Op)
+	l := p.layoutOf(b, whole, p.sizes, p.panelWidth(constant))
+	return l.within(p.n, nest.Operand{Value: constantLike(whole.Value, l.arrange(b, constant)), Map: l.subscripts})
+}
+
+// panelWidth gives the weights of a product panels of one vector, which tiles of any width can read side by side.
+// So the kernel for one row and the kernel for many have the same bytes, and share them.
+func (p *packer) panelWidth(constant *ir.DenseAttr) int64 {
+	if p.isShared(constant) {
+		return p.n.Schedule.Lanes
+	}
+	return p.tileWidth()
+}
+
+func (p *packer) isShared(constant *ir.DenseAttr) bool {
+	return constant.Len() >= fewestShared && p.tileWidth()%p.n.Schedule.Lanes == 0 && !slices.ContainsFunc(p.operands, nest.Operand.HasWindow)
+}
+
+// fewestShared elements are a few pages, the least that sharing could give back.
+const fewestShared = 1 << 12
 
 // fields returns the elements of a constant input as they are within words: extended, or flipped.
 func (p *packer) fields(constant *ir.DenseAttr, i int) *ir.DenseAttr {

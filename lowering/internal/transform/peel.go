@@ -45,7 +45,7 @@ type TileBody func(b *ir.Builder, tile *nest.Nest, first bool, carried []*ir.Val
 func EachTile(b *ir.Builder, n *nest.Nest, loop int, carried []*ir.Value, body TileBody) (loops []*ir.Op, results []*ir.Value) {
 	s := n.Schedule
 	for i, r := range cover(b, n, loop) {
-		sp := Span{Loop: loop, Offset: r.start, Size: ir.StaticSize(r.size), InPanel: true}
+		sp := Span{Loop: loop, Offset: r.start, Size: ir.StaticSize(r.size), Tile: min(r.size, s.Tile[loop])}
 		afterWholeTiles := !r.masked && s.Tails[loop] != nest.None && loop == s.Vector && loop < n.Parallel()
 		if i == 0 || afterWholeTiles {
 			sp.Multiple = s.Tile[loop]

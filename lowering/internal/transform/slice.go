@@ -17,16 +17,19 @@ type Span struct {
 	Offset, Size ir.Size
 	// Multiple, if not zero, divides the offset.
 	Multiple int64
-	// InPanel says that the span lies within one panel of a packed operand. If not, it starts at one.
-	InPanel bool
+	// Tile, if not zero, is the size of the register tile that the span lies within.
+	Tile int64
 }
+
+// isWithin reports whether the span lies within one panel of a packed operand. If not, it starts at one.
+func (sp Span) isWithin(panel ir.Size) bool { return sp.Tile != 0 && sp.Tile <= panel.Const }
 
 // Slice returns the nest that does the work of some spans, on parts of the operands.
 // It is the heart of every tiling: all that is left is to build the loops.
 func Slice(b *ir.Builder, n *nest.Nest, spans ...Span) *nest.Nest {
 	// A register tile is sliced even if it is the whole loop, so that its size is in its operands' types.
 	spans = slices.DeleteFunc(slices.Clone(spans), func(sp Span) bool {
-		return sp.Offset.Is(0) && sp.Size == n.Sizes[sp.Loop] && !sp.InPanel
+		return sp.Offset.Is(0) && sp.Size == n.Sizes[sp.Loop] && sp.Tile == 0
 	})
 	part := n.Clone()
 	for _, sp := range spans {
@@ -83,7 +86,7 @@ func sliceOperand(b *ir.Builder, o nest.Operand, spans []Span, sizes []ir.Size) 
 			sp, _ := spanOf(spans, int(e.Left.Value))
 			width := ir.StaticSize(e.Right.Value)
 			offsets[dim] = affine.FloorDiv(b, sp.Offset, width)
-			if sp.InPanel {
+			if sp.isWithin(width) {
 				extents[dim], subscripts[dim] = ir.StaticSize(1), ir.ConstExpr(0)
 			} else {
 				extents[dim] = affine.CeilDiv(b, sp.Size, width)
@@ -91,7 +94,7 @@ func sliceOperand(b *ir.Builder, o nest.Operand, spans []Span, sizes []ir.Size) 
 		case e.Kind == ir.AffineMod:
 			sp, _ := spanOf(spans, int(e.Left.Value))
 			width := ir.StaticSize(e.Right.Value)
-			if !sp.InPanel {
+			if !sp.isWithin(width) {
 				extents[dim] = width
 				continue
 			}

@@ -78,7 +78,7 @@ func (r *reduction) rowTypes(output int, partial bool) (types []*ir.Type) {
 	case size.IsStatic():
 		width = r.width(r.n)
 	}
-	for _, c := range r.chunksOf(width, s.Lanes, !r.alongLanes()) {
+	for _, c := range r.chunksOf(width, s.Lanes, !r.alongLanes() && !crossesPanels(r.n)) {
 		types = append(types, ir.VectorType(elem, c.lanes))
 	}
 	return types

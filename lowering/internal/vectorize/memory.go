@@ -56,6 +56,9 @@ func (t *tile) reach(o nest.Operand, written bool) buffer {
 	if dim, step := o.Step(t.vector); step == 1 {
 		return t.along(o, dim)
 	}
+	if panel := o.PanelWidth(t.vector); panel != 0 && panel%t.lanes == 0 {
+		return t.along(o, len(o.Map.Results)-1) // each vector lies in a panel of its own
+	}
 	if flat, ok := t.layoutOf(o); ok {
 		step, run := flat.steps[t.vector], t.runIn(flat)
 		apart := max(step, -step)

@@ -31,7 +31,7 @@ func prefetchOutputs(b *ir.Builder, n *nest.Nest) {
 // A prefetch past the end of a buffer is harmless.
 func prefetch(b *ir.Builder, tile *nest.Nest, ahead nest.Prefetch) {
 	o, sizes := tile.Core.Operands[ahead.Operand], tile.Sizes
-	if !o.IsBuffer() || !o.IsRising() {
+	if !o.IsBuffer() || !o.IsRising() && o.PanelWidth(tile.Schedule.Vector) == 0 {
 		return
 	}
 	strides, perLine := o.Strides(len(sizes)), int64(target.CacheLine/o.Elem().Bytes())
@@ -53,6 +53,9 @@ func prefetch(b *ir.Builder, tile *nest.Nest, ahead nest.Prefetch) {
 		}
 		if strides[loop] > 0 {
 			step = max(perLine/strides[loop], 1)
+		}
+		if panel := o.PanelWidth(loop); panel != 0 {
+			step = panel
 		}
 		if loop == ahead.Loop {
 			start = ahead.Distance

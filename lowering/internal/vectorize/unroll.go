@@ -93,9 +93,14 @@ func (t *tile) divide(n *nest.Nest) {
 		t.chunks = []chunk{{0, t.lanes}}
 		t.mask = vector.BuildCreateMask(t.b, t.lanes, size.Value)
 	default:
-		t.chunks = t.chunksOf(t.width(n), t.lanes, t.vector < t.parallel)
+		t.chunks = t.chunksOf(t.width(n), t.lanes, t.vector < t.parallel && !crossesPanels(n))
 	}
 	t.extents[t.vector] = int64(len(t.chunks))
+}
+
+// crossesPanels reports whether a tile reads several panels of an operand. No vector may then start within one.
+func crossesPanels(n *nest.Nest) bool {
+	return slices.ContainsFunc(n.Core.Operands, func(o nest.Operand) bool { return o.PanelWidth(n.Schedule.Vector) != 0 })
 }
 
 // chunksOf covers so many steps with vectors. If they may overlap, the last is a full one that ends with the steps, and needs no
