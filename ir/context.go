@@ -7,6 +7,8 @@ type Context struct {
 
 	// Remark, if set, hears why a pass did what it did to an op.
 	Remark func(Remark)
+	// Replacing, if set, hears of each [Op.ReplaceWith] before it happens.
+	Replacing func(op *Op, with []*Value)
 
 	remarkedScalar map[Loc]bool
 

@@ -19,7 +19,8 @@
 //	$name                     an operand group, attribute, region or successor
 //	type($name)               the types of an operand or result group
 //	functional-type($a, $b)   (types of a) -> types of b
-//	sizes($values, $static)   [4, %n]: index operands and the array attribute that places them
+//	functional-type           the same for all operands and all results
+//	sizes($values, $static)   [4, %n]: operands and the array attribute that places them
 //	attr-dict                 the remaining attributes; attr-dict-with-keyword puts "attributes" first
 //	( … $name^ … )?           present if its anchor, marked ^, is; starts with a literal, operand or region
 //

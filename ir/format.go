@@ -22,6 +22,7 @@ const (
 	formatRef
 	formatType
 	formatFuncType
+	formatSignature
 	formatSizes
 	formatAttrDict // text is its keyword, if any
 	formatGroup    // ref is its anchor
@@ -34,6 +35,7 @@ type formatCompiler struct {
 	anchor       portRef
 	shown, typed []portRef
 	hasAttrDict  bool
+	hasSignature bool
 	err          error
 }
 
@@ -91,9 +93,14 @@ func (c *formatCompiler) elements() (elements []formatElement) {
 		case c.accept("functional-type("):
 			e.kind, e.ref = formatFuncType, c.ref(",", &c.typed, refOperand)
 			e.arg = c.ref(")", &c.typed, refResult)
+		case c.accept("functional-type"):
+			e.kind, c.hasSignature = formatSignature, true
 		case c.accept("sizes("):
 			e.kind, e.ref = formatSizes, c.ref(",", &c.shown, refOperand)
-			e.arg, c.typed = c.ref(")", &c.shown, refAttr), append(c.typed, e.ref)
+			e.arg = c.ref(")", &c.shown, refAttr)
+			if e.ref.kind == refOperand && c.def.port(e.ref).isIndex() {
+				c.typed = append(c.typed, e.ref)
+			}
 		case c.accept("("):
 			e = c.group()
 		case strings.HasPrefix(c.rest, "$"):
@@ -165,10 +172,13 @@ func (c *formatCompiler) checkComplete() {
 }
 
 func (c *formatCompiler) hasType(ref portRef, depth int) bool {
-	if ref.kind == refAttr || slices.Contains(c.typed, ref) {
+	if ref.kind == refAttr || c.hasSignature || slices.Contains(c.typed, ref) {
 		return true
 	}
 	port := c.def.port(ref)
 	inCycle := depth > len(c.def.Operands)+len(c.def.Results)
 	return port.Type.fixed != nil || port.source.kind != refNone && !inCycle && c.hasType(port.source, depth+1)
 }
+
+// isIndex reports whether a port takes indices, as most sizes are.
+func (p *Port) isIndex() bool { return p.Is.Holds == nil || p.Is.Holds(Index) }

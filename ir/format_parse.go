@@ -21,6 +21,8 @@ type formatParser struct {
 	state *State
 	loc   Loc
 	ports []parsedPort // operands, then results
+	// signature has the types of all of them, if the format gives those together.
+	signature *Type
 }
 
 // parsedPort is what the text says about one group of operands or results.
@@ -54,17 +56,14 @@ func (f *formatParser) elements(elements []formatElement) {
 			f.ref(e.ref)
 		case formatType:
 			f.types(e.ref)
+		case formatSignature:
+			f.signature = f.funcType()
 		case formatFuncType:
-			loc, t := f.Loc(), f.Type()
-			if t.kind != KindFunction {
-				f.Failf(loc, "expected a function type, found %s", t)
-			}
+			t := f.funcType()
 			f.setTypes(e.ref, t.inputs)
 			f.setTypes(e.arg, t.results)
 		case formatSizes:
-			static, dynamic := f.Sizes("[", "]")
-			f.port(e.ref).values = dynamic
-			f.state.SetAttr(f.def.Attrs[e.arg.index].Name, Ints(static...))
+			f.state.SetAttr(f.def.Attrs[e.arg.index].Name, Ints(f.sizes(e.ref)...))
 		case formatAttrDict:
 			if e.text == "" || f.Accept(e.text) {
 				f.AttrDict(f.state)
@@ -89,6 +88,49 @@ func (e *formatElement) firstToken() string {
 		return "^"
 	}
 	return "%"
+}
+
+func (f *formatParser) funcType() *Type {
+	loc, t := f.Loc(), f.Type()
+	if t.kind != KindFunction {
+		f.Failf(loc, "expected a function type, found %s", t)
+	}
+	return t
+}
+
+func (f *formatParser) sizes(ref portRef) (static []int64) {
+	port := f.port(ref)
+	if f.def.port(ref).isIndex() {
+		static, port.values = f.Sizes("[", "]")
+		return static
+	}
+	f.List("[", "]", func() {
+		if f.At("%") {
+			static, port.names = append(static, Dynamic), append(port.names, f.Operand())
+		} else {
+			static = append(static, f.Int())
+		}
+	})
+	return static
+}
+
+func (f *formatParser) resolveBySignature() {
+	count := 0
+	for _, port := range f.ports {
+		count += len(port.names)
+	}
+	types := f.signature.inputs
+	if count != len(types) {
+		f.Failf(f.loc, "'%s' has %d operand(s), but %d type(s)", f.def.Name, count, len(types))
+	}
+	for _, port := range f.ports[:len(f.def.Operands)] {
+		var values []*Value
+		for _, name := range port.names {
+			values, types = append(values, f.Resolve(name, types[0])), types[1:]
+		}
+		f.state.AddGroup(values...)
+	}
+	f.state.Types = append([]*Type{}, f.signature.results...)
 }
 
 func (f *formatParser) types(ref portRef) {
@@ -130,6 +172,10 @@ func (f *formatParser) ref(ref portRef) {
 
 // resolve turns the names into values, and finds the result types.
 func (f *formatParser) resolve() {
+	if f.signature != nil {
+		f.resolveBySignature()
+		return
+	}
 	for g := range f.def.Operands {
 		ref := portRef{refOperand, g}
 		port := f.port(ref)

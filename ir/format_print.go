@@ -69,6 +69,9 @@ func (f *formatPrinter) elements(elements []formatElement) {
 		case formatFuncType:
 			f.space()
 			f.FuncType(op.values(e.ref), op.values(e.arg))
+		case formatSignature:
+			f.space()
+			f.FuncType(op.Operands(), op.Results())
 		case formatSizes:
 			f.space()
 			f.Sizes("[", "]", op.IntsAttr(op.Def.Attrs[e.arg.index].Name), op.values(e.ref))

@@ -261,6 +261,9 @@ func (op *Op) Erase() {
 
 // ReplaceWith makes the users of op's results use the values instead, and erases op.
 func (op *Op) ReplaceWith(values ...*Value) {
+	if op.ctx.Replacing != nil {
+		op.ctx.Replacing(op, values)
+	}
 	for i, result := range op.results {
 		result.ReplaceUses(values[i])
 	}
