@@ -19,6 +19,8 @@ type Pass struct {
 	Name    string // its flag in `kiln opt`, without the dashes
 	Summary string
 	Options []PassOption
+	// Ignores lists further options that it accepts, as MLIR's pass of its name does.
+	Ignores []string
 	Run     func(module *Op, options Options) error
 }
 
@@ -56,6 +58,9 @@ func (p *Pass) With(text string) (Step, error) {
 	known := map[string]bool{}
 	for _, option := range p.Options {
 		known[option.Name] = true
+	}
+	for _, name := range p.Ignores {
+		known[name] = true
 	}
 	for _, field := range strings.Fields(strings.Trim(text, `"'`)) {
 		name, value, hasValue := strings.Cut(field, "=")

@@ -13,6 +13,7 @@ import (
 	"github.com/kiln/kiln/lowering/internal/bufferize"
 	"github.com/kiln/kiln/lowering/internal/checks"
 	"github.com/kiln/kiln/lowering/internal/config"
+	"github.com/kiln/kiln/lowering/internal/counted"
 	"github.com/kiln/kiln/lowering/internal/edges"
 	"github.com/kiln/kiln/lowering/internal/expand"
 	"github.com/kiln/kiln/lowering/internal/group"
@@ -41,7 +42,7 @@ func Passes() []*ir.Pass { return slices.Clone(passes) }
 
 var passes = slices.Concat(
 	expand.Passes, checks.Passes, simplify.Passes, structured.Passes, bufferize.Passes, raise.Passes,
-	edges.Passes, straighten.Passes, sums.Passes, group.Passes, plan.Passes, tiling.Passes, spmd.Passes, promote.Passes, workspace.Passes, abi.Passes, tomachine.Passes, loops.Passes,
+	edges.Passes, straighten.Passes, sums.Passes, group.Passes, plan.Passes, tiling.Passes, spmd.Passes, promote.Passes, workspace.Passes, abi.Passes, tomachine.Passes, loops.Passes, counted.Passes,
 )
 
 // Lookup returns the pass with the given name. Its error suggests one that may have been meant.
@@ -49,8 +50,8 @@ func Lookup(name string) (*ir.Pass, error) {
 	if i := slices.IndexFunc(passes, func(pass *ir.Pass) bool { return pass.Name == name }); i >= 0 {
 		return passes[i], nil
 	}
-	if strings.HasSuffix(name, "-to-llvm") {
-		return nil, fmt.Errorf("there is no pass '%s', since Kiln does not use LLVM; use 'convert-to-machine'", name)
+	if strings.HasPrefix(name, "tosa-") {
+		return nil, fmt.Errorf("there is no pass '%s', since Kiln does not read the tosa dialect; lower that to linalg with mlir-opt first", name)
 	}
 	var names []string
 	for _, pass := range passes {

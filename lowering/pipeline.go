@@ -29,6 +29,7 @@ var pipeline = []stage{
 		// Safety comes first: every access that a later pass creates is right by construction.
 		{"expand-ops", needed},
 		{"resolve-symbols", needed},
+		{"lift-cf-to-scf", speed},
 		{"insert-checks", needed},
 	}},
 	{"simplify", []row{
@@ -119,6 +120,7 @@ type rule struct{ first, then, because string }
 
 var rules = []rule{
 	{"expand-ops", "insert-checks", "only Kiln's own ops have checks"},
+	{"lift-cf-to-scf", "insert-checks", "the bounds of a counted loop prove its accesses"},
 	{"insert-checks", "canonicalize", "folding may erase an op that must fail"},
 	{"linalg-generalize-named-ops", "linalg-fuse-elementwise-ops", "only generics fuse"},
 	{"linalg-fuse-elementwise-ops", "one-shot-bufferize", "it fuses ops on tensors"},

@@ -87,6 +87,7 @@ func (o *optimizer) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	noteLeftPasses(o.steps)
 	parts := []string{source.Text}
 	if o.split {
 		parts = splitText(source.Text)
@@ -162,6 +163,7 @@ func (o *optimizer) newContext() (*ir.Context, error) {
 		config.Schedule = schedule.Override(cpu, matcher.Apply)
 	}
 	config.Attach(ctx)
+	lowering.SetScriptOutput(ctx, stderr)
 	if o.remarks != "" {
 		ctx.Remark = func(r ir.Remark) {
 			if o.remarks == "all" || o.remarks == r.Topic {

@@ -14,7 +14,7 @@ import (
 )
 
 // admit treats a program as the compiler does any that it loads.
-var admit = &ir.Pass{Name: "drop-notes", Run: func(module *ir.Op, _ ir.Options) error { return lowering.DropNotes(module) }}
+var admit = &ir.Pass{Name: "admit", Run: func(module *ir.Op, _ ir.Options) error { return lowering.Admit(module) }}
 
 // addPassFlags gives cmd a flag for each pass, --pipeline and --pass-pipeline. Flags are
 // read from left to right, and each appends to steps.
@@ -47,7 +47,7 @@ func addPassFlags(cmd *cobra.Command, steps *[]ir.Step) {
 		})
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.HasSuffix(unknown.GetSpecifiedName(), "-to-llvm") {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.HasPrefix(unknown.GetSpecifiedName(), "tosa-") {
 			_, err = lowering.Lookup(unknown.GetSpecifiedName())
 			return err
 		}
@@ -55,9 +55,22 @@ func addPassFlags(cmd *cobra.Command, steps *[]ir.Step) {
 	})
 }
 
-// doubleDashes lets the long flags of kiln opt have one dash, as mlir-opt's may.
+// noteLeftPasses names the passes that will change nothing.
+func noteLeftPasses(steps []ir.Step) {
+	var names []string
+	for _, step := range steps {
+		if lowering.IsLeft(step.Pass) && !slices.Contains(names, step.Pass.Name) {
+			names = append(names, step.Pass.Name)
+		}
+	}
+	if names != nil {
+		fmt.Fprintf(stderr, "kiln: note: left to kiln run and kiln build: %s\n", strings.Join(names, ", "))
+	}
+}
+
+// doubleDashes lets the long flags of kiln opt and kiln run have one dash, as those of mlir-opt and mlir-runner may.
 func doubleDashes(args []string) []string {
-	if len(args) == 0 || args[0] != "opt" {
+	if len(args) == 0 || args[0] != "opt" && args[0] != "run" {
 		return args
 	}
 	args = slices.Clone(args)
@@ -65,7 +78,9 @@ func doubleDashes(args []string) []string {
 		if arg == "--" {
 			break
 		}
-		if name, _, _ := strings.Cut(arg, "="); len(name) > 2 && name[0] == '-' && name[1] != '-' {
+		name, _, _ := strings.Cut(arg, "=")
+		isEntry := args[0] == "run" && strings.HasPrefix(name, "-e") && !strings.HasPrefix(name, "-entry-point") // as in -emain
+		if len(name) > 2 && name[0] == '-' && name[1] != '-' && !isEntry {
 			args[i] = "-" + arg
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ import (
 type runner struct {
 	compileFlags
 	callFlags
+	runnerFlags
 	outputs   []string
 	check     bool
 	interpret bool
@@ -37,11 +39,12 @@ After what the program prints comes a line for each result.`,
 		Example: `  kiln run matmul.mlir --random 1 --check
   kiln run matmul.mlir --input a.npy --input b.npy --output c.npy
   kiln run model.onnx --input image=cat.npy --output scores.npy`,
-		Args: oneFile,
+		Args: cobra.MaximumNArgs(1),
 		RunE: action(r.run),
 	}
 	r.addForRunning(cmd)
 	r.addCall(cmd)
+	r.addRunner(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&r.outputs, "output", nil, "write the next result to `Y.npy`; after the results come the memref arguments")
 	flags.BoolVar(&r.check, "check", false, "also run the interpreter, and fail if the two disagree")
@@ -52,6 +55,10 @@ After what the program prints comes a line for each result.`,
 }
 
 func (r *runner) run(cmd *cobra.Command, paths []string) error {
+	if len(paths) == 0 && isTerminal(os.Stdin) {
+		return usagef("expected a FILE, or - for standard input")
+	}
+	paths = append(paths, standardStream)
 	if err := checkApart(paths[0], r.outputs...); err != nil {
 		return err
 	}
@@ -88,6 +95,9 @@ func (r *runner) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	if err := r.checkResult(f); err != nil {
+		return err
+	}
 	outcome := reference.Outcome{Results: results, MemRefs: values.MemRefs(f, args)}
 	if available := len(f.Results()) + len(outcome.MemRefs); len(r.outputs) > available {
 		return usagef("--output is given %s, but the results and memref arguments of @%s number %d", english.Count(len(r.outputs), "time"), f.Name(), available)
@@ -101,7 +111,7 @@ func (r *runner) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	for i, t := range f.Results() {
-		fmt.Fprintln(output, values.Summary(outcome.Results[i], t))
+		fmt.Fprintln(output, r.spell(outcome.Results[i], t))
 	}
 	if err := buffered.Flush(); err != nil {
 		return err

@@ -17,6 +17,16 @@ func Accessed(op *ir.Op) (buffer *ir.Value, inputs []*ir.Value) {
 	return op.Group(last - 1)[0], op.Group(last)
 }
 
+// BuildLoad reads the element that a map of some dimensions locates.
+func BuildLoad(b *ir.Builder, buffer *ir.Value, m *ir.AffineMap, dims ...*ir.Value) *ir.Value {
+	return b.Create(ir.State{Def: Load, Operands: append([]*ir.Value{buffer}, dims...), Attrs: []ir.NamedAttr{{Name: mapAttr, Value: m}}}).Result(0)
+}
+
+// BuildStore writes that element.
+func BuildStore(b *ir.Builder, value, buffer *ir.Value, m *ir.AffineMap, dims ...*ir.Value) {
+	b.Create(ir.State{Def: Store, Operands: append([]*ir.Value{value, buffer}, dims...), Attrs: []ir.NamedAttr{{Name: mapAttr, Value: m}}})
+}
+
 // transferred returns the value that a load gives or a store takes.
 func transferred(op *ir.Op) *ir.Value {
 	if len(op.Results()) > 0 {

@@ -29,6 +29,28 @@ type Range struct {
 	Step         int64
 }
 
+// BuildFor creates an affine.for that counts from 0 to a size, which must be a valid symbol. Its body has only the terminator.
+func BuildFor(b *ir.Builder, size ir.Size) *ir.Op {
+	s, upper := ir.State{Def: For, Types: []*ir.Type{}}, ir.Map(0, ir.ConstExpr(size.Const))
+	s.AddGroup()
+	if size.IsStatic() {
+		s.AddGroup()
+	} else {
+		s.AddGroup(size.Value)
+		upper = &ir.AffineMap{Symbols: 1, Results: []*ir.AffineExpr{ir.SymbolExpr(0)}}
+	}
+	s.AddGroup()
+	s.SetAttr(forBounds[0], ir.Map(0, ir.ConstExpr(0)))
+	s.SetAttr(forBounds[1], upper)
+	s.SetAttr(stepAttr, ir.Int(ir.Index, 1))
+	return withEmptyBody(b.Create(s))
+}
+
+func withEmptyBody(loop *ir.Op) *ir.Op {
+	ir.AtEnd(loop.Region(0).AddBlock(ir.Index), loop.Loc).Op(loop.Def.Regions[0].Terminator)
+	return loop
+}
+
 // Ranges returns the ranges of an affine.for or affine.parallel, whose body's first arguments are the induction variables.
 func Ranges(loop *ir.Op) []Range {
 	if loop.Def == Parallel {

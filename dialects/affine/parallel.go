@@ -30,6 +30,18 @@ func parallelMap(op *ir.Op, side int) *ir.AffineMap {
 	return op.Attr(parallelBounds[side].m).(*ir.AffineMap)
 }
 
+// BuildParallel creates an affine.parallel without results over one range. Its body has only the terminator.
+func BuildParallel(b *ir.Builder, r Range) *ir.Op {
+	s := ir.State{Def: Parallel, Operands: slices.Concat(r.Lower.Inputs, r.Upper.Inputs), Types: []*ir.Type{}}
+	for side, bound := range [...]Bound{r.Lower, r.Upper} {
+		s.SetAttr(parallelBounds[side].m, bound.Map)
+		s.SetAttr(parallelBounds[side].groups, ir.DenseFromBits(ir.TensorType(ir.I32, 1), []uint64{uint64(len(bound.Map.Results))}))
+	}
+	s.SetAttr(stepsAttr, ir.ArrayAttr{ir.Int(ir.I64, r.Step)})
+	s.SetAttr(reductionsAttr, ir.ArrayAttr{})
+	return withEmptyBody(b.Create(s))
+}
+
 func parallelRanges(op *ir.Op) []Range {
 	var bounds [2][]Bound
 	inputs := op.Operands()

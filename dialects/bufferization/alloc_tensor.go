@@ -17,6 +17,11 @@ func CopyTensor(b *ir.Builder, v *ir.Value) *ir.Value {
 	return b.Create(ir.State{Def: allocTensorDef, Operands: []*ir.Value{v}, Segments: []int32{copyGroup: 1}, Types: []*ir.Type{v.Type()}}).Result(0)
 }
 
+// BuildAllocTensor returns a tensor of unspecified contents that will have a buffer of its own.
+func BuildAllocTensor(b *ir.Builder, t *ir.Type, dynamicSizes ...*ir.Value) *ir.Value {
+	return b.Create(ir.State{Def: allocTensorDef, Operands: dynamicSizes, Segments: []int32{sizesGroup: int32(len(dynamicSizes))}, Types: []*ir.Type{t}}).Result(0)
+}
+
 // copiedBy returns the tensor that an alloc_tensor copies, or nil.
 func copiedBy(op *ir.Op) *ir.Value {
 	if source := op.Group(copyGroup); len(source) > 0 {

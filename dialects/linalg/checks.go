@@ -9,8 +9,8 @@ import (
 )
 
 func init() {
-	packDef.Attach(check.By(checkTiles))
-	unpackDef.Attach(check.By(checkTiles))
+	Pack.Attach(check.By(checkTiles))
+	Unpack.Attach(check.By(checkTiles))
 	Index.Attach(symbolic.Integer(func(a *symbolic.Analysis, v *ir.Value) (symbolic.Number, bool) {
 		s, _ := View(enclosingNest(v.Op()))
 		return a.Counter(v, symbolic.Number{}, s.loopSize(a, IndexLoop(v.Op())), symbolic.Constant(1)), true
@@ -104,7 +104,7 @@ func trendOf(e *ir.AffineExpr, d int) trend {
 
 func checkTiles(c *check.Checker, op *ir.Op) {
 	plain, packed := op.Operand(0), op.Operand(1)
-	if op.Def == unpackDef {
+	if op.Def == Unpack {
 		plain, packed = packed, plain
 	}
 	counts := slices.Clone(c.Shape(plain))
@@ -112,7 +112,7 @@ func checkTiles(c *check.Checker, op *ir.Op) {
 		tile := c.Size(tileSizesOf(op)[i])
 		c.AtLeast(tile, 1, check.Because("a tile size is not positive"))
 		c.Equal(c.Dim(packed, len(counts)+i), tile, check.SizesDiffer(len(counts)+i))
-		if hasPadding := op.Def == unpackDef || len(op.Group(2)) > 0; !hasPadding {
+		if hasPadding := op.Def == Unpack || len(op.Group(2)) > 0; !hasPadding {
 			why := check.Because("tiles do not divide dimension #, and there is no padding value", int(d))
 			c.Equal(c.Divide(symbolic.Mod, counts[d], tile), symbolic.Number{}, why)
 		}

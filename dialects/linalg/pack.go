@@ -3,6 +3,7 @@ package linalg
 import (
 	"slices"
 
+	"github.com/kiln/kiln/dialects/affine"
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/internal/shapes"
 	"github.com/kiln/kiln/dialects/tensor"
@@ -28,7 +29,7 @@ var (
 // The ops that change a tensor's layout to and from tiles. They are not structured: their
 // Lower hooks turn them into a transposition between reshapes.
 var (
-	packDef = Dialect.Op(ir.OpDef{
+	Pack = Dialect.Op(ir.OpDef{
 		Name:     "linalg.pack",
 		Summary:  "Cuts dimensions of a tensor into tiles, padding the last, and stores each tile contiguously.",
 		Operands: []ir.Port{sourcePort, destPort, {Name: "padding_value", Type: ir.ElemOf("source"), Optional: true}, tilesPort},
@@ -42,7 +43,7 @@ var (
 		Lower:       lowerPack,
 		ResultShape: destinationShape,
 	})
-	unpackDef = Dialect.Op(ir.OpDef{
+	Unpack = Dialect.Op(ir.OpDef{
 		Name:        "linalg.unpack",
 		Summary:     "Undoes linalg.pack, and drops the padding.",
 		Operands:    []ir.Port{sourcePort, destPort, tilesPort},
@@ -55,6 +56,57 @@ var (
 		ResultShape: destinationShape,
 	})
 )
+
+// Packing says which dimensions of a tensor are cut into tiles, of which sizes. Order, if not empty, is that of the outer dimensions.
+type Packing struct {
+	Order, Dims []int64
+	Tiles       []ir.Size
+}
+
+// PackingOf describes a linalg.pack or a linalg.unpack.
+func PackingOf(op *ir.Op) Packing {
+	return Packing{op.IntsAttr(outerOrderAttr), op.IntsAttr(tiledDimsAttr), tileSizesOf(op)}
+}
+
+// BuildPack packs a tensor into a new one. The padding may be nil if all tiles are whole.
+func BuildPack(b *ir.Builder, source, padding *ir.Value, p Packing) *ir.Op {
+	plain := tensor.Sizes(b, source)
+	for i, dim := range p.Dims {
+		plain[dim] = affine.CeilDiv(b, plain[dim], p.Tiles[i])
+	}
+	outer := slices.Clone(plain)
+	for i, dim := range p.Order {
+		outer[i] = plain[dim]
+	}
+	s := ir.State{Def: Pack}
+	s.AddGroup(source)
+	s.AddGroup(tensor.BuildEmpty(b, source.Type().Elem(), append(outer, p.Tiles...)...))
+	if padding == nil {
+		s.AddGroup()
+	} else {
+		s.AddGroup(padding)
+	}
+	return p.create(b, s)
+}
+
+// BuildUnpack is the inverse of [BuildPack].
+func BuildUnpack(b *ir.Builder, source, dest *ir.Value, p Packing) *ir.Op {
+	s := ir.State{Def: Unpack}
+	s.AddGroup(source)
+	s.AddGroup(dest)
+	return p.create(b, s)
+}
+
+func (p Packing) create(b *ir.Builder, s ir.State) *ir.Op {
+	static, dynamic := ir.SplitSizes(p.Tiles)
+	s.AddGroup(dynamic...)
+	s.SetAttr(tilesAttr, ir.Ints(static...))
+	s.SetAttr(tiledDimsAttr, ir.Ints(p.Dims...))
+	if len(p.Order) > 0 {
+		s.SetAttr(outerOrderAttr, ir.Ints(p.Order...))
+	}
+	return b.Create(s)
+}
 
 // tiling relates a plain tensor to its packed form. Between them stands the split form,
 // in which each tiled dimension has become the number of its tiles followed by their size.

@@ -27,7 +27,7 @@ var (
 		operands := op.Operands()
 		return ParallelNest(slices.Repeat([]*ir.AffineMap{ir.IdentityMap(operands[len(operands)-1].Type().Rank())}, len(operands))...)
 	})
-	_ = structuredOp(ir.OpDef{
+	reduceDef = structuredOp(ir.OpDef{
 		Name:        "linalg.reduce",
 		Summary:     "Combines, with its body, the elements along the listed dimensions of each input into its output.",
 		Operands:    []ir.Port{inputsPort, initsPort},
@@ -37,7 +37,7 @@ var (
 		Print:       simpleSyntax{dimensionsAttr, true}.print,
 		Verify:      verifyReduce,
 	}, reduceNest)
-	_ = structuredOp(ir.OpDef{
+	broadcastDef = structuredOp(ir.OpDef{
 		Name:     "linalg.broadcast",
 		Summary:  "Repeats its input along the listed dimensions of the output.",
 		Operands: []ir.Port{inputPort, initPort},
@@ -71,6 +71,21 @@ var (
 // It returns the new tensor, or the memref.
 func BuildTranspose(b *ir.Builder, input, output *ir.Value, permutation ...int64) *ir.Value {
 	return buildMover(b, transposeDef, input, output, ir.NamedAttr{Name: permutationAttr, Value: ir.Ints(permutation...)})
+}
+
+// BuildBroadcast repeats an input along the listed dimensions of an output. It returns nil on memrefs.
+func BuildBroadcast(b *ir.Builder, input, output *ir.Value, dims ...int64) *ir.Value {
+	return buildMover(b, broadcastDef, input, output, ir.NamedAttr{Name: dimensionsAttr, Value: ir.Ints(dims...)})
+}
+
+// BuildReduce creates the linalg.reduce of one input.
+func BuildReduce(b *ir.Builder, input, output *ir.Value, dims []int64, combine BodyFunc) *ir.Op {
+	body := NewBody(b.Context(), []*ir.Value{input, output})
+	inner := ir.AtEnd(body, b.Loc)
+	inner.Op(Yield, combine(inner, body.Args())...)
+	s := ir.State{Def: reduceDef, Operands: []*ir.Value{input, output}, Types: tensorTypes([]*ir.Value{output}), Regions: []*ir.Region{ir.NewRegion(body)}}
+	s.SetAttr(dimensionsAttr, ir.Ints(dims...))
+	return b.Create(s)
 }
 
 // mapWithout returns the identity map of the given rank without the listed results.

@@ -23,11 +23,11 @@ func SliceOf(op *ir.Op) Slice { return shapes.SliceOf(op) }
 
 // BuildExtractSlice returns a part of a tensor, with the same rank.
 func BuildExtractSlice(b *ir.Builder, source *ir.Value, s Slice) *ir.Value {
-	return buildExtractReducedSlice(b, source, s, s.Shape())
+	return BuildReducedSlice(b, source, s, s.Shape())
 }
 
-// buildExtractReducedSlice is [BuildExtractSlice] for a shape that leaves out some of the slice's sizes of 1.
-func buildExtractReducedSlice(b *ir.Builder, source *ir.Value, s Slice, shape []int64) *ir.Value {
+// BuildReducedSlice is [BuildExtractSlice] for a shape that leaves out some of the slice's sizes of 1.
+func BuildReducedSlice(b *ir.Builder, source *ir.Value, s Slice, shape []int64) *ir.Value {
 	s = shapes.DeferOffsets(b, s, source.Type().Shape())
 	return b.Fold(b.Create(shapes.SliceState(s, ExtractSlice, source.Type().WithShape(shape...), source)))
 }
@@ -38,8 +38,8 @@ func BuildInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Value 
 	return b.Fold(b.Create(shapes.SliceState(s, InsertSlice, dest.Type(), castToSlice(b, source, s), dest)))
 }
 
-// buildParallelInsertSlice creates, in the terminator of an scf.forall, the update of one of its shared tensors.
-func buildParallelInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Op {
+// BuildParallelInsertSlice creates, in the terminator of an scf.forall, the update of one of its shared tensors.
+func BuildParallelInsertSlice(b *ir.Builder, source, dest *ir.Value, s Slice) *ir.Op {
 	return b.Create(shapes.SliceState(s, ParallelInsertSlice, nil, source, dest))
 }
 
@@ -190,7 +190,7 @@ func simplifyExtractSlice(b *ir.Builder, op *ir.Op) bool {
 		return skipCast(op, 0)
 	}
 	folded, changed := shapes.FoldSlice(s, source.Type().Shape())
-	return changed && replaceCast(b, op, buildExtractReducedSlice(b, source, folded, shapes.Without(folded.Shape(), dropped(s, result))))
+	return changed && replaceCast(b, op, BuildReducedSlice(b, source, folded, shapes.Without(folded.Shape(), dropped(s, result))))
 }
 
 func foldInsertSlice(op *ir.Op) ir.Folded {
@@ -217,7 +217,7 @@ func simplifyInsertSlice(b *ir.Builder, op *ir.Op) bool {
 	}
 	t := source.Type().WithShape(shapes.Without(folded.Shape(), dropped(s, source))...)
 	if op.Def == ParallelInsertSlice {
-		buildParallelInsertSlice(b, BuildCast(ir.Before(op.Parent()), source, t), dest, folded)
+		BuildParallelInsertSlice(b, BuildCast(ir.Before(op.Parent()), source, t), dest, folded)
 		op.Erase()
 	} else {
 		op.ReplaceWith(BuildInsertSlice(b, BuildCast(b, source, t), dest, folded))

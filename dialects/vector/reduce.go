@@ -56,6 +56,14 @@ var (
 	})
 )
 
+// BuildMultiReduction combines acc with the lanes along some dimensions of a vector.
+func BuildMultiReduction(b *ir.Builder, kind Kind, source, acc *ir.Value, dims []int64) *ir.Value {
+	s := ir.State{Def: multiReductionDef, Operands: []*ir.Value{source, acc}, Types: []*ir.Type{acc.Type()}}
+	s.SetAttr(kindAttr, kind.attr())
+	s.SetAttr("reduction_dims", ir.Ints(dims...))
+	return b.Create(s).Result(0)
+}
+
 // BuildFMA returns lhs * rhs + acc.
 func BuildFMA(b *ir.Builder, lhs, rhs, acc *ir.Value) *ir.Value { return b.Value(FMA, lhs, rhs, acc) }
 

@@ -58,6 +58,34 @@ type Transfer struct {
 	InBounds []bool
 }
 
+// Build creates the transfer: a read of a vector of the given type if it has a padding, or else a write.
+func (t Transfer) Build(b *ir.Builder, read *ir.Type) *ir.Op {
+	s := ir.State{Def: TransferRead, Types: []*ir.Type{read}}
+	if t.Padding == nil {
+		s = ir.State{Def: TransferWrite, Types: []*ir.Type{}}
+		if s.AddGroup(t.Vector); t.Base.Type().IsTensor() {
+			s.Types = []*ir.Type{t.Base.Type()}
+		}
+	}
+	s.AddGroup(t.Base)
+	s.AddGroup(t.Indices...)
+	if t.Padding != nil {
+		s.AddGroup(t.Padding)
+	}
+	if t.Mask == nil {
+		s.AddGroup()
+	} else {
+		s.AddGroup(t.Mask)
+	}
+	promises := make(ir.ArrayAttr, len(t.InBounds))
+	for i, promise := range t.InBounds {
+		promises[i] = ir.Bool(promise)
+	}
+	s.SetAttr(permutationAttr, t.Map)
+	s.SetAttr(inBoundsAttr, promises)
+	return b.Create(s)
+}
+
 // TransferOf describes a transfer op.
 func TransferOf(op *ir.Op) Transfer {
 	t := Transfer{Map: op.Attr(permutationAttr).(*ir.AffineMap)}

@@ -19,7 +19,12 @@ func (s *Settings) Load(source Source) (program *ir.Op, err error) {
 	if program, err = source(ir.NewContext(registry)); err != nil {
 		return nil, err
 	}
-	if err := lowering.DropNotes(program); err != nil {
+	if s.EditScript != nil {
+		if err := s.EditScript(program); err != nil {
+			return nil, err
+		}
+	}
+	if err := lowering.Admit(program); err != nil {
 		return nil, err
 	}
 	for _, constants := range s.Constants {

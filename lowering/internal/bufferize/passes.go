@@ -28,9 +28,6 @@ var Passes = []*ir.Pass{
 		Summary: "Replaces tensors with memrefs, in place wherever that is safe, and zeroes what may be read unwritten.",
 		Options: []ir.PassOption{
 			{Name: "explain-copies", Summary: "Prints why each copy is needed."},
-			{Name: "bufferize-function-boundaries", Summary: "Accepted for MLIR's sake: Kiln always does this."},
-			{Name: "function-boundary-type-conversion", Summary: "Accepted for MLIR's sake: Kiln always passes dense buffers."},
-			{Name: "allow-return-allocs-from-loops", Summary: "Accepted for MLIR's sake: Kiln always allows this."},
 		},
 		Run: bufferizeModule,
 	},

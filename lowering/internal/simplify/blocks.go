@@ -8,7 +8,7 @@ func simplifyBlocks(root *ir.Op) (branches, changed bool) {
 	root.Walk(func(op *ir.Op) {
 		for _, region := range op.Regions() {
 			if before := len(region.Blocks()); before > 1 {
-				simplifyRegion(region)
+				JoinBlocks(region)
 				branches, changed = true, changed || len(region.Blocks()) < before
 			}
 		}
@@ -16,7 +16,8 @@ func simplifyBlocks(root *ir.Op) (branches, changed bool) {
 	return branches, changed
 }
 
-func simplifyRegion(region *ir.Region) {
+// JoinBlocks does that to one region.
+func JoinBlocks(region *ir.Region) {
 	var ways ir.Table[*ir.Block, int] // into each block
 	ways.Set(region.Entry(), 1)
 	reachable := region.ReversePostorder()

@@ -74,4 +74,3 @@ func fieldsOf(concat *ir.Op) (parts []linalg.Structured, read *ir.AffineMap) {
 	}
 	return nil, nil
 }
-

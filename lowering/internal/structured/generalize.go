@@ -21,7 +21,7 @@ var generalizePass = &ir.Pass{
 	Summary: "Rewrites every linalg op as linalg.generic.",
 	Run: func(module *ir.Op, _ ir.Options) error {
 		decompose(module)
-		eachNest(module, generalize)
+		eachNest(module, func(s linalg.Structured) { Generalize(s) })
 		return nil
 	},
 }
@@ -35,10 +35,13 @@ func decompose(root *ir.Op) {
 	})
 }
 
-func generalize(s linalg.Structured) {
-	if s.Op.Def != linalg.Generic {
-		generic := linalg.BuildGenericWith(ir.Before(s.Op), s.Inputs, s.Outputs, s.Nest, takeBody(s))
-		linalg.CopyNotes(s.Op, generic)
-		s.Op.ReplaceWith(generic.Results()...)
+// Generalize returns the generic that replaces a named op.
+func Generalize(s linalg.Structured) *ir.Op {
+	if s.Op.Def == linalg.Generic {
+		return s.Op
 	}
+	generic := linalg.BuildGenericWith(ir.Before(s.Op), s.Inputs, s.Outputs, s.Nest, takeBody(s))
+	linalg.CopyNotes(s.Op, generic)
+	s.Op.ReplaceWith(generic.Results()...)
+	return generic
 }

@@ -20,20 +20,20 @@ import (
 //	scf.for %m { scf.for %k { store(load %y[%m] + load %a[%m, %k] * load %x[%k], %y[%m]) } }
 //
 // The loops keep their order, which is the op's definition.
-var loopsPass = &ir.Pass{
-	Name:    "convert-linalg-to-loops",
-	Summary: "Rewrites linalg ops on memrefs as scf.for loops around loads and stores.",
-	Run: func(module *ir.Op, _ ir.Options) (err error) {
+var loopsPass = toLoopsPass("convert-linalg-to-loops", "scf.for loops", ToLoops)
+
+func toLoopsPass(name, loops string, convert func(linalg.Structured)) *ir.Pass {
+	return &ir.Pass{Name: name, Summary: "Rewrites linalg ops on memrefs as " + loops + " around loads and stores.", Run: func(module *ir.Op, _ ir.Options) (err error) {
 		decompose(module)
 		eachNest(module, func(s linalg.Structured) {
 			if s.OnMemRefs() {
-				ToLoops(s)
+				convert(s)
 			} else if err == nil {
 				err = s.Op.Errorf("works on tensors, so it cannot become loops; run --one-shot-bufferize first")
 			}
 		})
 		return err
-	},
+	}}
 }
 
 // ToLoops replaces a structured op on memrefs by loops.

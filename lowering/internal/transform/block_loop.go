@@ -17,11 +17,14 @@ type BlockLoop struct {
 	// AtLeastOnce gives an empty range one block, which is empty.
 	AtLeastOnce bool
 
+	isKept bool      // even if one block covers the range
 	unless []ir.Size // it does not run if one of these is zero
 }
 
 // Cuts reports whether there may be more than one block.
-func (l BlockLoop) Cuts() bool { return l.Size > 0 && (!l.Total.IsStatic() || l.Total.Const > l.Size) }
+func (l BlockLoop) Cuts() bool {
+	return l.Size > 0 && (l.isKept || !l.Total.IsStatic() || l.Total.Const > l.Size)
+}
 
 // Build creates the loop, which carries some values. If one block covers the range, it calls body just once, and returns no op.
 func (l BlockLoop) Build(b *ir.Builder, carried []*ir.Value, body func(b *ir.Builder, sp Span, carried []*ir.Value) []*ir.Value) (*ir.Op, []*ir.Value) {
@@ -65,6 +68,9 @@ func (l BlockLoop) end(b *ir.Builder) ir.Size {
 
 // span returns the block that starts at an offset.
 func (l BlockLoop) span(b *ir.Builder, offset *ir.Value) Span {
+	if l.Total.IsStatic() && l.Total.Const <= l.Size {
+		return Span{Loop: l.Loop, Size: l.Total}
+	}
 	sp := Span{Loop: l.Loop, Offset: ir.Size{Value: offset}, Size: ir.StaticSize(l.Size), Multiple: l.Size}
 	allFull := l.Total.IsStatic() && l.Total.Const%l.Size == 0 || l.Size == 1 && !l.AtLeastOnce
 	if !allFull {

@@ -39,6 +39,15 @@ type Sharing struct{ Threads, Loops int }
 // Those of a reduction pass their partial results on through the output, which a nest
 // starts in the first and finishes in the last. On buffers, threads may share the first few loops.
 func Tile(op *ir.Op, blocks []nest.Block, shared Sharing) (*Tiling, error) {
+	return tile(op, blocks, shared, false)
+}
+
+// TileEvery is [Tile] with a loop for every block whose size is not 0, even if that runs once.
+func TileEvery(op *ir.Op, blocks []nest.Block) (*Tiling, error) {
+	return tile(op, blocks, Sharing{}, true)
+}
+
+func tile(op *ir.Op, blocks []nest.Block, shared Sharing, keepsLoops bool) (*Tiling, error) {
 	n := nest.View(op)
 	if err := CheckBlocks(n.Core.Op, blocks); err != nil {
 		return nil, err
@@ -47,7 +56,7 @@ func Tile(op *ir.Op, blocks []nest.Block, shared Sharing) (*Tiling, error) {
 	var loops []BlockLoop
 	for i, block := range blocks {
 		// A sum of no terms is started and finished all the same.
-		l := BlockLoop{Block: block, Total: n.Sizes[block.Loop], AtLeastOnce: n.IsFused() && block.Loop >= n.Parallel()}
+		l := BlockLoop{Block: block, Total: n.Sizes[block.Loop], AtLeastOnce: n.IsFused() && block.Loop >= n.Parallel(), isKept: keepsLoops}
 		if i < shared.Loops {
 			l.Threads = shared.Threads
 		}
