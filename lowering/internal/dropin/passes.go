@@ -50,7 +50,7 @@ func eachOp(name, summary string, rewrite func(op *ir.Op)) *ir.Pass {
 // compiler does their part whenever it makes machine code, so they leave the program as it is.
 var Left = leftPasses(`
 	convert-to-llvm convert-arith-to-llvm convert-cf-to-llvm convert-func-to-llvm convert-index-to-llvm convert-math-to-llvm convert-ub-to-llvm
-	convert-vector-to-llvm convert-complex-to-llvm finalize-memref-to-llvm test-lower-to-llvm reconcile-unrealized-casts
+	convert-vector-to-llvm convert-complex-to-llvm finalize-memref-to-llvm convert-memref-to-llvm test-lower-to-llvm reconcile-unrealized-casts
 	convert-scf-to-openmp convert-openmp-to-llvm convert-math-to-libm convert-math-to-funcs
 	arith-expand math-expand-ops memref-expand expand-realloc expand-strided-metadata fold-memref-alias-ops
 	convert-vector-to-scf lower-vector-mask lower-vector-multi-reduction

@@ -35,9 +35,10 @@ func (l *loop) carry(registers []register) {
 			x.Op.Result(0).ReplaceUses(x.known)
 		}
 	}
+	after := ir.After(l.Op) // a store may use what was computed for an earlier one
 	for i, r := range changing {
 		if r.sunk != nil {
-			l.clone(ir.After(l.Op), r.next.Op, first, 1).SetOperand(0, l.Result(own+i))
+			l.clone(after, r.next.Op, first, 1).SetOperand(0, l.Result(own+i))
 		}
 		for _, store := range r.sunk {
 			store.Op.Erase()

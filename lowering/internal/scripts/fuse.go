@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
@@ -12,7 +11,7 @@ import (
 )
 
 // fuse follows the operands of the tiled op, and of each op that it fuses, back to their producers.
-func fuse(s *step, op linalg.Structured) error {
+func fuse(s *step, op *ir.Op) error {
 	sizes, err := s.sizes("static_tile_sizes", 1)
 	order, otherErr := s.sizes("static_tile_interchange", 2)
 	if err = errors.Join(err, otherErr); err != nil {
@@ -82,6 +81,11 @@ func (s *step) fuseProducer(producer, loop *ir.Op) error {
 	if loop.Contains(producer) || producer.Contains(loop) || producer.Effects() != 0 {
 		return errors.New("it must stand outside the loop, and work on tensors")
 	}
+	if producer.Def == tensor.Pad {
+		producer.Remarkf("fusion", "stays in front of the loop at %v, since a part of it would need a test for each side", loop.Loc)
+		s.out[0].add(producer)
+		return nil
+	}
 	count := len(s.out[0].items)
 	for _, op := range within(loop) {
 		for i, v := range op.Operands() {
@@ -122,11 +126,11 @@ func eraseIfUnused(op *ir.Op) {
 	if op.Block() == nil {
 		return
 	}
-	if s, isLinalg := linalg.View(op); isLinalg {
-		for i, result := range op.Results() {
+	if first, end := op.Destinations(); first < end {
+		for _, result := range op.Results() {
 			for _, use := range slices.Collect(result.Uses()) {
 				if use.Op().Def == tensor.Dim {
-					use.Set(s.Outputs[i])
+					use.Set(destinationOf(result))
 				}
 			}
 		}
@@ -136,13 +140,17 @@ func eraseIfUnused(op *ir.Op) {
 	}
 }
 
+func destinationOf(result *ir.Value) *ir.Value {
+	first, _ := result.Op().Destinations()
+	return result.Op().Operand(first + result.Index())
+}
+
 // fuseSlice computes a slice of a result within a loop. If the result is what the loop starts from, the loop starts from the producer's destination instead.
 func (s *step) fuseSlice(result *ir.Value, slice, loop *ir.Op) (*ir.Op, error) {
 	start := s.startOf(slice, loop)
 	fused, err := transform.FuseSlice(result, slice)
 	if err == nil && start != nil {
-		producer, _ := linalg.View(result.Op())
-		start.Set(producer.Outputs[result.Index()])
+		start.Set(destinationOf(result))
 	}
 	return fused, err
 }

@@ -105,10 +105,10 @@ func foldAdd(_ *ir.Builder, add *ir.Op) bool {
 			continue
 		}
 		product, isLinalg := linalg.View(v.Op())
-		if !isLinalg || len(product.Outputs) != 1 || !isZero(product.Outputs[0]) || !product.Covers(len(product.Inputs)) {
+		isTooLate := other.Op() != nil && other.Block() == v.Block() && v.Op().IsBefore(other.Op())
+		if !isLinalg || isTooLate || len(product.Outputs) != 1 || !isZero(product.Outputs[0]) || !product.Covers(len(product.Inputs)) {
 			continue
 		} else if c, _ := product.Contraction(); c.Product != nil {
-			product.Op.MoveBefore(add)
 			product.Op.SetOperand(len(product.Inputs), other)
 			add.ReplaceWith(v)
 			return true
@@ -149,7 +149,10 @@ func vectorizeChildren(s *step, root *ir.Op) error {
 			}
 		}
 	}
-	return s.giveOne(root, rewrite(root, counted.FoldSubset))
+	onTensors := func(b *ir.Builder, op *ir.Op) bool {
+		return !slices.ContainsFunc(op.Operands(), func(v *ir.Value) bool { return v.Type().IsMemRef() }) && counted.FoldSubset(b, op)
+	}
+	return s.giveOne(root, rewrite(root, onTensors))
 }
 
 func applyPass(s *step, op *ir.Op) error {

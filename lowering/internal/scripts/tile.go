@@ -14,10 +14,10 @@ import (
 )
 
 var tiling = map[*ir.OpDef]meaning{
-	script.TileUsingFor:    onLinalg(tileUsingFor),
-	script.TileUsingForall: onLinalg(tileUsingForall),
+	script.TileUsingFor:    {each: tileUsingFor, consumes: 1},
+	script.TileUsingForall: {each: tileUsingForall, consumes: 1},
 	script.Scalarize:       onLinalg(scalarize),
-	script.Fuse:            onLinalg(fuse),
+	script.Fuse:            {each: fuse, consumes: 1},
 	script.FuseInto:        {whole: fuseInto, consumes: 1},
 	script.TileReduction:   onLinalg(tileReduction),
 	script.ShareReduction:  onLinalg(shareReduction),
@@ -84,7 +84,19 @@ func divisionsOf(op linalg.Structured, sizes, order []int64, areCounts bool) (di
 }
 
 // tile makes scf.for loops, or else one scf.forall. Without a size that is not 0, it makes none.
-func (s *step) tile(op linalg.Structured, sizes, order []int64, isForall, areCounts bool) (t *transform.Tiling, err error) {
+func (s *step) tile(op *ir.Op, sizes, order []int64, isForall, areCounts bool) (*transform.Tiling, error) {
+	tile := func(op linalg.Structured) (*transform.Tiling, error) { return s.tileNest(op, sizes, order, isForall, areCounts) }
+	if transform.IsBoxwise(op) {
+		return transform.TileBoxwise(op, sizes, !areCounts, tile)
+	}
+	view, err := reorderable(op)
+	if err != nil {
+		return nil, err
+	}
+	return tile(view)
+}
+
+func (s *step) tileNest(op linalg.Structured, sizes, order []int64, isForall, areCounts bool) (t *transform.Tiling, err error) {
 	if isForall {
 		divisions, err := divisionsOf(op, sizes, order, areCounts)
 		if err != nil || divisions == nil {
@@ -114,7 +126,7 @@ func (s *step) giveTiling(t *transform.Tiling, err error) error {
 	return s.give(append([]*ir.Op{t.Op}, t.Loops...)...)
 }
 
-func tileUsingFor(s *step, op linalg.Structured) error {
+func tileUsingFor(s *step, op *ir.Op) error {
 	sizes, err := s.sizes("static_sizes", 1)
 	if err != nil {
 		return err
@@ -122,7 +134,7 @@ func tileUsingFor(s *step, op linalg.Structured) error {
 	return s.giveTiling(s.tile(op, sizes, s.IntsAttr("interchange"), false, false))
 }
 
-func tileUsingForall(s *step, op linalg.Structured) error {
+func tileUsingForall(s *step, op *ir.Op) error {
 	counts, err := s.sizes("static_num_threads", 1)
 	sizes, otherErr := s.sizes("static_tile_sizes", 2)
 	if err = errors.Join(err, otherErr); err != nil {
@@ -140,7 +152,7 @@ func scalarize(s *step, op linalg.Structured) error {
 			sizes[loop] = 1
 		}
 	}
-	t, err := s.tile(op, sizes, nil, false, false)
+	t, err := s.tileNest(op, sizes, nil, false, false)
 	if err != nil {
 		return err
 	}
@@ -166,27 +178,16 @@ func tileReduction(s *step, op linalg.Structured) error {
 	return s.givePartial(transform.TileReduction(op.Op, blocks))
 }
 
-// shareReduction tiles each thread's part too, if it has both numbers of threads and sizes.
 func shareReduction(s *step, op linalg.Structured) error {
-	counts, sizes := s.IntsAttr("num_threads"), s.IntsAttr("tile_sizes")
-	outer, inner := counts, sizes
-	if len(counts) == 0 {
-		outer, inner = sizes, nil
+	sizes, areCounts := s.IntsAttr("num_threads"), true
+	if len(sizes) == 0 {
+		sizes, areCounts = s.IntsAttr("tile_sizes"), false
 	}
-	divisions, err := divisionsOf(op, outer, nil, len(counts) > 0)
-	blocks, otherErr := blocksOf(op, inner, nil)
-	if err = errors.Join(err, otherErr, transform.CheckBlocks(op.Op, blocks)); err != nil {
-		return err
-	}
-	p, err := transform.ShareReduction(op.Op, divisions)
+	divisions, err := divisionsOf(op, sizes, nil, areCounts)
 	if err != nil {
 		return err
 	}
-	t, err := transform.TileEvery(p.Op, blocks)
-	if err == nil {
-		p.Op = t.Op
-	}
-	return s.givePartial(p, err)
+	return s.givePartial(transform.ShareReduction(op.Op, divisions))
 }
 
 func splitReduction(s *step, op linalg.Structured) error {

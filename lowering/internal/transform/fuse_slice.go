@@ -18,31 +18,44 @@ import (
 // That is legal because tensors are values. The slice may instead be of a tensor that holds the op's
 // destination, as a loop's argument does. The new op then starts from the slice, which stays.
 func FuseSlice(result *ir.Value, slice *ir.Op) (*ir.Op, error) {
+	if IsBoxwise(result.Op()) {
+		return fuseBoxwise(result, slice)
+	}
 	spans, err := spansOf(result, slice)
 	if err != nil {
 		return nil, err
 	}
-	uses := slices.Collect(slice.Result(0).Uses())
-	b := ir.After(slice)
-	whole := b.Clone(result.Op(), nil)
-	var divisions []Division
-	for _, sp := range spans {
-		divisions = append(divisions, Division{Loop: sp.Loop})
-	}
-	part := Slice(b, divisible(whole, divisions), spans...).Core
-	if output := &part.Outputs()[result.Index()]; slice.Operand(0) != result {
-		output.Value = shapedLike(b, slice.Result(0), output.Value)
-	}
-	fused := part.Build(b)
-	tile := shapedLike(b, fused.Result(result.Index()), slice.Result(0))
+	return replaceSlice(slice, result.Index(), func(b *ir.Builder) *ir.Op {
+		whole := b.Clone(result.Op(), nil)
+		defer whole.Erase()
+		var divisions []Division
+		for _, sp := range spans {
+			divisions = append(divisions, Division{Loop: sp.Loop})
+		}
+		part := Slice(b, divisible(whole, divisions), spans...).Core
+		if output := &part.Outputs()[result.Index()]; slice.Operand(0) != result {
+			output.Value = shapedLike(b, slice.Result(0), output.Value)
+		}
+		return part.Build(b)
+	}), nil
+}
+
+// replaceSlice has the users of a slice use a result of the op that a function builds, which may itself use the slice.
+func replaceSlice(slice *ir.Op, result int, build func(b *ir.Builder) *ir.Op) *ir.Op {
+	uses, b := slices.Collect(slice.Result(0).Uses()), ir.After(slice)
+	fused := build(b)
+	tile := shapedLike(b, fused.Result(result), slice.Result(0))
 	for _, use := range uses {
 		use.Set(tile)
 	}
-	whole.Erase()
 	if !slice.IsUsed() {
 		slice.Erase()
 	}
-	return fused, nil
+	return fused
+}
+
+func isWhole(box tensor.Slice, dim int, t *ir.Type) bool {
+	return box.Offsets[dim].Is(0) && box.Strides[dim].Is(1) && box.Sizes[dim].Is(t.Dim(dim))
 }
 
 // shapedLike gives a tensor the type of another that has the same elements, but for dimensions of size one.
@@ -62,10 +75,9 @@ func spansOf(result *ir.Value, slice *ir.Op) (spans []Span, err error) {
 	box := tensor.SliceOf(slice)
 	for dim, e := range s.OutputMap(result.Index()).Results {
 		loop, isLoop := e.AsDim()
-		isWhole := box.Offsets[dim].Is(0) && box.Strides[dim].Is(1) && box.Sizes[dim].Is(result.Type().Dim(dim))
 		isRepeated := slices.ContainsFunc(spans, func(sp Span) bool { return sp.Loop == loop })
 		switch {
-		case isWhole:
+		case isWhole(box, dim, result.Type()):
 		case !isLoop || isRepeated || !box.Strides[dim].Is(1):
 			return nil, errors.New("the slice is not what a range of its steps computes")
 		default:

@@ -73,7 +73,10 @@ func Pad(op *ir.Op, multiples []int64, values []ir.Attr) (padded *ir.Op, pads []
 			}
 		}
 		pad := tensor.BuildPad(b, o.Value, arith.BuildConstant(b, values[i]), low, high)
-		pads, n.Core.Operands[i].Value = append(pads, pad.Op()), tensor.BuildCast(b, pad, pad.Type().WithShape(shape...))
+		if pad != o.Value {
+			pad.SetType(pad.Type().WithShape(shape...))
+			pads, n.Core.Operands[i].Value = append(pads, pad.Op()), pad
+		}
 	}
 	padded = n.Core.Build(b)
 	for i, result := range padded.Results() {

@@ -127,13 +127,25 @@ func Img2Col(op *ir.Op) (columns, product *ir.Op, err error) {
 	empty := tensor.BuildEmpty(b, s.Inputs[0].Type().Elem(), columnShape...)
 	columns = linalg.BuildGeneric(b, s.Inputs[:1], []*ir.Value{empty}, copying, func(_ *ir.Builder, elements []*ir.Value) []*ir.Value { return elements[:1] })
 
-	filterMap, filterShape := over(filterKinds...)
-	resultMap, resultShape := over(resultKinds...)
+	filterMap, _ := over(filterKinds...)
+	resultMap, _ := over(resultKinds...)
 	loops := linalg.Nest{Maps: []*ir.AffineMap{columnMap, filterMap, resultMap}, Reduction: []bool{false, false, false, true}}
-	inputs := []*ir.Value{columns.Result(0), tensor.BuildReshape(b, s.Inputs[1], filterShape)}
-	product = linalg.BuildGenericWith(b, inputs, []*ir.Value{tensor.BuildReshape(b, s.Outputs[0], resultShape)}, loops, op.Region(0).TakeBlocks()[0])
-	op.ReplaceWith(tensor.BuildReshape(b, product.Result(0), tensor.Sizes(b, s.Outputs[0])))
+	inputs := []*ir.Value{columns.Result(0), tensor.BuildCollapseShape(b, s.Inputs[1], groupsOf(filterLoops))}
+	product = linalg.BuildGenericWith(b, inputs, []*ir.Value{tensor.BuildCollapseShape(b, s.Outputs[0], groupsOf(resultLoops))}, loops, op.Region(0).TakeBlocks()[0])
+	op.ReplaceWith(tensor.BuildExpandShape(b, product.Result(0), groupsOf(resultLoops), tensor.Sizes(b, s.Outputs[0])))
 	return columns, product, nil
+}
+
+// groupsOf numbers the members of some runs.
+func groupsOf(runs [][]int) (groups tensor.Reassociation) {
+	next := int64(0)
+	for i, run := range runs {
+		groups = append(groups, nil)
+		for range run {
+			groups[i], next = append(groups[i], next), next+1
+		}
+	}
+	return groups
 }
 
 // runsOf groups the loops of a map into runs of one kind. It returns nil if a subscript is no loop.
