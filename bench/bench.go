@@ -58,6 +58,9 @@ type Config struct {
 	// kernel's heavy ops. With both, every pair is tried.
 	Tiles     []Tile
 	Registers []RegisterTile
+	// If the kernel has a transform script, Tiles vary one of its steps instead: the one at ScriptLine, or else the first that has
+	// tile sizes. M, N and K stand for its first three sizes that are not 0, and a 0 among them keeps the script's.
+	ScriptLine int
 	// Scalar turns vectors and packing off, and register tiles unless they are listed.
 	Scalar bool
 	// Ladder compares plain loops with tiled, vectorized, packed and threaded code, in place of a sweep.

@@ -29,7 +29,7 @@ func (s *subject) newChecker() checker {
 		return checker{"plain Go", func(_ context.Context, outcome reference.Outcome) error { return s.Check(s.Args, outcome.Values()) }}
 	}
 	against, options := s.referenceOptions()
-	r := &reference.Reference{Source: s.Source, Func: s.Func, Args: s.Args, Options: s.options(options...)}
+	r := &reference.Reference{Source: s.Source, Func: s.Func, Args: s.Args, Options: s.options(append(options, withoutScript)...)}
 	return checker{against, r.Check}
 }
 

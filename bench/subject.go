@@ -29,6 +29,9 @@ type subject struct {
 	ops     []*op // heaviest first
 	scalar  []Remark
 	checker checker
+	// steps are those of its transform script that can be swept, if it has one.
+	hasScript bool
+	steps     []tilingStep
 	// operands are the results and arguments of every timed call. Sharing them gives
 	// each variant the same alignment and the same pages.
 	operands []kiln.Value
@@ -53,7 +56,7 @@ func newSubject(ctx context.Context, k Kernel, setup Setup) (*subject, error) {
 		return nil, err
 	}
 	byID := map[string]*op{}
-	module, f, err := s.compile(s.noteScalarLoops, withScheduler(func(n *schedule.Nest) error {
+	module, f, err := s.compile(s.noteScalarLoops, withScriptEditor(s.noteScript), withScheduler(func(n *schedule.Nest) error {
 		id := store.ID(n)
 		if byID[id] == nil {
 			byID[id] = &op{id: id}
@@ -83,7 +86,7 @@ func newSubject(ctx context.Context, k Kernel, setup Setup) (*subject, error) {
 	for _, arg := range args {
 		shapes = append(shapes, arg.Shape())
 	}
-	s.operands, s.flops = slices.Concat(results, args), flops.Count(s.Source, s.Func, shapes, s.Options...)
+	s.operands, s.flops = slices.Concat(results, args), flops.Count(s.Source, s.Func, shapes, append(slices.Clip(s.Options), withoutScript)...)
 	s.checker = s.newChecker()
 	return s, nil
 }

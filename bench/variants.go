@@ -86,14 +86,23 @@ func (c *Config) variants(s *subject) ([]*variant, error) {
 		return s.ladder(), nil
 	}
 	var list []*variant
-	if c.sweeps() {
+	if c.ScriptLine != 0 || s.hasScript && len(c.Tiles) > 0 {
+		var err error
+		if list, err = c.sweepScript(s); err != nil {
+			return nil, err
+		}
+	} else if c.sweeps() {
 		heavy, err := s.heavyOps()
 		if err != nil {
 			return nil, err
 		}
 		list = c.sweep(s, heavy)
 	}
-	list = append(list, s.variant("kiln", s.Threads, nil, c.scalarize))
+	own := s.variant("kiln", s.Threads, nil, c.scalarize)
+	if s.hasScript {
+		list, own.options = append(list, s.variant("script", s.Threads, nil, c.scalarize)), append(own.options, withoutScript)
+	}
+	list = append(list, own)
 	if s.Schedules != nil {
 		list = append(list, s.variant("schedule", s.Threads, s.Schedules, c.scalarize))
 	}

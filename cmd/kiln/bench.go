@@ -70,7 +70,8 @@ func (b *benchmarker) addVariants(cmd *cobra.Command) {
 		})
 		cmd.MarkFlagsMutuallyExclusive("ladder", name)
 	}
-	list("tiles", "sweep a `LIST` of cache tiles, each one size or MxNxK; 0 is not tiled", b.addTiles)
+	list("tiles", "sweep a `LIST` of cache tiles, or of a script's tiles, each one size, MxN or MxNxK; 0 is not tiled", b.addTiles)
+	flags.IntVar(&b.config.ScriptLine, "script-line", 0, "sweep the step of the transform script at `LINE`, and not the first that has tile sizes")
 	list("registers", "sweep a `LIST` of register tiles, each ROWSxCOLUMNS in elements", b.addRegisters)
 	for i, loop := range []string{"m", "n", "k"} {
 		list("tile-"+loop, "sweep a `LIST` of cache tiles in "+strings.ToUpper(loop)+", against those of the other loops", func(sizes []int) error {
@@ -87,10 +88,12 @@ func (b *benchmarker) addTiles(sizes []int) error {
 	switch len(sizes) {
 	case 1:
 		b.config.Tiles = append(b.config.Tiles, bench.Cubes(sizes[0])...)
+	case 2:
+		b.config.Tiles = append(b.config.Tiles, bench.Tile{M: sizes[0], N: sizes[1]})
 	case 3:
 		b.config.Tiles = append(b.config.Tiles, bench.Tile{M: sizes[0], N: sizes[1], K: sizes[2]})
 	default:
-		return errors.New("expected one size or three for each tile, as in 32,96x256x128")
+		return errors.New("expected up to three sizes for each tile, as in 32,96x256x128")
 	}
 	return nil
 }

@@ -20,9 +20,7 @@ func (s *Settings) Load(source Source) (program *ir.Op, err error) {
 		return nil, err
 	}
 	if s.EditScript != nil {
-		if err := s.EditScript(program); err != nil {
-			return nil, err
-		}
+		s.EditScript(program)
 	}
 	if err := lowering.Admit(program); err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ type Settings struct {
 	// Program stands in for the text, so that a model goes wherever text does.
 	Program Source
 	// EditScript may change or erase the program's transform script before it runs.
-	EditScript func(program *ir.Op) error
+	EditScript func(program *ir.Op)
 	// Rewrite may change the program once it is loaded, whether it is then compiled or interpreted.
 	Rewrite func(program *ir.Op)
 	// EditSchedule may read or change the schedule of each nest, after any stored

@@ -134,8 +134,8 @@ func (b blockSum) unroll() {
 			}
 			return sum
 		}
-		// Where nothing saturates, high halves are multiplied as they lie. Their sum is shifted once, and waits for no other.
-		leavesHigh := b.perByte == 2 && b.unsigned != nest.None && !config.Of(b.Op).Target.HasSmallDot()
+		// Where nothing saturates, and no other row would share the shifts, high halves are multiplied as they lie. Their sum is shifted once.
+		leavesHigh := b.perByte == 2 && b.VisitsOnce(b.w) && b.unsigned != nest.None && !config.Of(b.Op).Target.HasSmallDot()
 		sixteens := arith.Int(in, ir.I32, 0)
 		for i, x := range xs {
 			switch w := elements[1+len(xs)+i/int(b.perByte)]; {
