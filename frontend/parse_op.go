@@ -112,6 +112,9 @@ func (p *parser) defaultDialect() string {
 }
 
 func (p *parser) unknownOp(open *openOp) {
+	if today := renamed[open.name]; today != "" {
+		p.Failf(open.loc, "'%s' is from an older MLIR; in MLIR 22 it is %s", open.name, today)
+	}
 	names := p.ctx.Registry.OpNames()
 	for _, name := range names {
 		if short, ok := strings.CutPrefix(name, p.defaultDialect()+"."); ok {
@@ -120,6 +123,8 @@ func (p *parser) unknownOp(open *openOp) {
 	}
 	hint, dialect := ir.DidYouMean(open.name, names), ir.DialectOf(open.name)
 	switch {
+	case dialect == "transform":
+		p.Failf(open.loc, "the transform op '%s' is not supported%s", open.name, hint)
 	case hint != "" || dialect == open.name || p.ctx.Registry.Dialect(dialect) != nil:
 	case open.generic:
 		hint = ": Kiln has no dialect '" + dialect + "'; --allow-unregistered-dialect lets it read and print such ops"

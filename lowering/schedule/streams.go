@@ -39,10 +39,19 @@ func (m *model) streamsInPlace(o *Operand) bool {
 		return false // the gain is known only for x86's prefetchers
 	case o.Bytes < m.LaneBytes || o.Work > 0 || last != m.NumParallel():
 		return false
+	case rows > inPlaceNarrowRows && m.isCrowdedStrip(o):
+		return false
 	case m.vectorIsLine():
 		return rows <= inPlaceRows || rows <= inPlaceSpreadRows && !m.sharesSets(o, last)
 	}
 	return rows <= inPlaceNarrowRows && m.outgrows(o, m.l2Budget()) && (rows > maxStreams || !m.crowdsSets(o))
+}
+
+// isCrowdedStrip reports whether a panel is a few columns of a wide matrix, as a tile that the user wrote has. It is too small
+// to be streamed, and yet not in cache when it is read again, since its lines fall into a few sets even of the L2 cache.
+func (m *model) isCrowdedStrip(panel *Operand) bool {
+	stride := panel.Strides[m.lastLoop()]
+	return stride != ir.Dynamic && 2*m.elements(panel) <= float64(stride*m.Size(m.lastLoop())) && m.crowdsSets(panel) && !m.outgrows(panel, m.l2Budget())
 }
 
 // crowdsSets reports whether the rows of a panel may all fall into one or two sets of the L1 cache.
