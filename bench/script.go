@@ -10,7 +10,8 @@ import (
 	"github.com/kiln/kiln/dialects/script"
 	"github.com/kiln/kiln/internal/compile"
 	"github.com/kiln/kiln/ir"
-	"github.com/kiln/kiln/lowering"
+	"github.com/kiln/kiln/lowering/dropin"
+	"github.com/kiln/kiln/transform"
 )
 
 // sizesAttrs names the attribute that holds the tile sizes of each kind of step that can be swept.
@@ -25,20 +26,26 @@ type tilingStep struct {
 }
 
 func withScriptEditor(edit func(program *ir.Op)) kiln.Option {
-	return func(s *compile.Settings) { s.EditScript = edit }
+	return func(s *compile.Settings) {
+		transform.WithScript()(s)
+		s.Script = func(program *ir.Op) error {
+			edit(program)
+			return dropin.ApplyScript(program)
+		}
+	}
 }
 
-var withoutScript = withScriptEditor(lowering.EraseScript)
+var withoutScript = withScriptEditor(dropin.EraseScript)
 
 func eachStep(program *ir.Op, visit func(step *ir.Op)) {
-	for _, part := range lowering.ScriptOf(program) {
+	for _, part := range dropin.ScriptOf(program) {
 		part.Walk(visit)
 	}
 }
 
 // noteScript learns whether a program has a script, and which of its steps can be swept.
 func (s *subject) noteScript(program *ir.Op) {
-	s.hasScript, s.steps = lowering.ScriptOf(program) != nil, nil
+	s.hasScript, s.steps = dropin.ScriptOf(program) != nil, nil
 	eachStep(program, func(step *ir.Op) {
 		if sizes := step.IntsAttr(sizesAttrs[step.Def]); len(sizes) > 0 && slices.Min(sizes) >= 0 && slices.Max(sizes) > 0 {
 			s.steps = append(s.steps, tilingStep{int(step.Loc.Line), sizes})

@@ -18,6 +18,7 @@ import (
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/schedule"
 	"github.com/kiln/kiln/lowering/schedule/store"
+	"github.com/kiln/kiln/transform"
 )
 
 // A subject is a kernel, with what all of its variants share.
@@ -51,7 +52,7 @@ func withScheduler(edit func(*schedule.Nest) error) kiln.Option {
 // newSubject compiles the kernel once, to learn its target and its ops.
 func newSubject(ctx context.Context, k Kernel, setup Setup) (*subject, error) {
 	s := &subject{Kernel: k, Setup: setup}
-	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	s.Threads, s.Options = cmp.Or(s.Threads, runtime.GOMAXPROCS(0)), append(slices.Clip(s.Options), transform.WithScript())
 	if err := s.chooseFunc(); err != nil {
 		return nil, err
 	}

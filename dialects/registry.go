@@ -24,7 +24,6 @@ import (
 	"github.com/kiln/kiln/dialects/mlprogram"
 	"github.com/kiln/kiln/dialects/nest"
 	"github.com/kiln/kiln/dialects/scf"
-	"github.com/kiln/kiln/dialects/script"
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/dialects/ub"
 	"github.com/kiln/kiln/dialects/vector"
@@ -39,7 +38,7 @@ var registry = sync.OnceValue(func() *ir.Registry {
 		builtin.Dialect, fn.Dialect, arith.Dialect, math.Dialect, index.Dialect, ub.Dialect,
 		cf.Dialect, scf.Dialect, affine.Dialect,
 		tensor.Dialect, memref.Dialect, bufferization.Dialect, vector.Dialect, machine.Dialect, linalg.Dialect,
-		mlprogram.Dialect, nest.Dialect, script.Dialect,
+		mlprogram.Dialect, nest.Dialect,
 	)
 	if err != nil {
 		panic(err) // a mistake in Kiln's own definitions

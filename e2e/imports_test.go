@@ -21,21 +21,22 @@ const modulePath = "github.com/kiln/kiln"
 // mayImport says which top-level folders each may import, besides itself and
 // internal. The root package is ".". A folder that is not listed may import any.
 var mayImport = map[string][]string{
-	"ir":       {},
-	"target":   {},
-	"dialects": {"target", "ir"},
-	"frontend": {"ir", "dialects"},
-	"lowering": {"target", "ir", "dialects"},
-	"isel":     {"target", "ir", "dialects", "asm"},
-	"regalloc": {"asm"},
-	"asm":      {},
-	"elf":      {"asm"},
-	"jit":      {"asm"},
-	".":        {"target", "ir", "dialects", "frontend", "lowering", "isel", "regalloc", "asm", "elf", "jit"},
-	"bench":    {".", "target", "ir", "lowering"},
-	"kilnblas": {"."},
-	"npy":      {"."},
-	"onnx":     {".", "ir", "frontend"},
+	"ir":        {},
+	"target":    {},
+	"dialects":  {"target", "ir"},
+	"frontend":  {"ir", "dialects"},
+	"lowering":  {"target", "ir", "dialects"},
+	"isel":      {"target", "ir", "dialects", "asm"},
+	"regalloc":  {"asm"},
+	"asm":       {},
+	"elf":       {"asm"},
+	"jit":       {"asm"},
+	".":         {"target", "ir", "dialects", "frontend", "lowering", "isel", "regalloc", "asm", "elf", "jit"},
+	"bench":     {".", "target", "ir", "dialects", "lowering", "transform"},
+	"transform": {".", "dialects", "lowering"},
+	"kilnblas":  {"."},
+	"npy":       {"."},
+	"onnx":      {".", "ir", "frontend"},
 }
 
 // rooms are the internal packages behind the API, from the lowest up. None imports a later one, or the root.

@@ -53,7 +53,9 @@ func TestProductsReadPackedWeights(t *testing.T) {
 		"stacked": {bytes, func(g *kiln.Graph, w *kiln.Node) *kiln.Node {
 			return scaled(g, g.Concat(2, w.And(15).Unsqueeze(2), w.ShiftRight(4).Unsqueeze(2)))
 		}, func(n, k int) float32 { return float32(half(n, k/2, k%2)) * scales.At(n, k/32, 0) }},
-		"halves": {bytes, func(g *kiln.Graph, w *kiln.Node) *kiln.Node { return scaled(g, g.Concat(1, w.ShiftRight(4), w.And(15))) },
+		"halves": {bytes, func(g *kiln.Graph, w *kiln.Node) *kiln.Node {
+			return scaled(g, g.Concat(1, w.ShiftRight(4), w.And(15)))
+		},
 			func(n, k int) float32 { return float32(half(n, k%(depth/2), 1-k/(depth/2))) * scales.At(n, k/32, 0) }},
 		"constant": {bytes, func(g *kiln.Graph, _ *kiln.Node) *kiln.Node { return scaled(g, g.Const(small)) },
 			func(n, k int) float32 { return float32(small.At(n, k)) * scales.At(n, k/32, 0) }},

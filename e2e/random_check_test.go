@@ -19,6 +19,7 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/compile"
 	"github.com/kiln/kiln/internal/randprog"
+	"github.com/kiln/kiln/transform"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -39,7 +40,7 @@ func checkProgram(p *randprog.Program, memory *fences, options ...kiln.Option) e
 	if err != nil {
 		return fmt.Errorf("interpreter: %w", err)
 	}
-	module, err := kiln.Compile(p.Source, append(options, kiln.WithTarget(kiln.Target(*randomTarget)), func(s *compile.Settings) {
+	module, err := kiln.Compile(p.Source+p.Script(), append(options, transform.WithScript(), kiln.WithTarget(kiln.Target(*randomTarget)), func(s *compile.Settings) {
 		s.Configure, s.Audit, s.Workspace = p.Configure, p.Audit, memory.workspace
 	})...)
 	if err != nil {

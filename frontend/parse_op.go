@@ -92,6 +92,9 @@ func (p *parser) customOp(open *openOp) {
 	}
 	if def != nil {
 		p.op, open.state.Def = open, def
+		if today := reformed[def.Name]; today != "" {
+			defer p.recallForm(open, today)
+		}
 		def.ParseSyntax(p, &open.state)
 	} else if parse := registry.Spelling(open.name); parse != nil {
 		p.op = open
@@ -123,6 +126,8 @@ func (p *parser) unknownOp(open *openOp) {
 	}
 	hint, dialect := ir.DidYouMean(open.name, names), ir.DialectOf(open.name)
 	switch {
+	case dialect == "transform" && p.ctx.Registry.Dialect(dialect) == nil:
+		hint = ": to compile a file with a transform script from Go, add the option transform.WithScript()"
 	case dialect == "transform":
 		p.Failf(open.loc, "the transform op '%s' is not supported%s", open.name, hint)
 	case hint != "" || dialect == open.name || p.ctx.Registry.Dialect(dialect) != nil:

@@ -114,6 +114,9 @@ func (p *parser) dialectType() *ir.Type {
 	if p.atAlias() {
 		return p.useAlias().(ir.TypeAttr).Type
 	}
+	if name == "pdl.operation" && p.op != nil && ir.DialectOf(p.op.name) == "transform" {
+		p.Failf(loc, "'!%s' is from an older MLIR; in MLIR 22 a handle is a !transform.any_op", name)
+	}
 	if p.ctx.Registry.Dialect(ir.DialectOf(name)) != nil {
 		p.Failf(loc, "unknown type '!%s'", name)
 	}

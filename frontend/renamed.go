@@ -1,9 +1,17 @@
 package frontend
 
+import (
+	"errors"
+	"strings"
+
+	"github.com/kiln/kiln/ir"
+)
+
 // renamed gives today's form of the ops that tutorials for MLIR 15 to 21 use.
 var renamed = map[string]string{
 	"arith.maxf": "arith.maximumf, or arith.maxnumf to pass over a NaN",
 	"arith.minf": "arith.minimumf, or arith.minnumf to pass over a NaN",
+	"func":       "func.func",
 	"math.abs":   "math.absf",
 
 	"tensor.pack":                             "linalg.pack",
@@ -36,4 +44,26 @@ var renamed = map[string]string{
 	"transform.get_closest_isolated_parent":          "transform.get_parent_op %op {isolated_from_above}",
 	"transform.loop.get_parent_for":                  `transform.get_parent_op %op {op_name = "scf.for"}`,
 	"transform.split_handles":                        "transform.split_handle",
+}
+
+// reformed gives today's form of the ops that have kept their names, but not their syntax.
+var reformed = map[string]string{
+	"tensor.expand_shape":     "tensor.expand_shape %t [[0, 1]] output_shape [2, %n] : tensor<?xf32> into tensor<2x?xf32>",
+	"memref.expand_shape":     "memref.expand_shape %m [[0, 1]] output_shape [2, %n] : memref<?xf32> into memref<2x?xf32>",
+	"bufferization.to_tensor": "bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>",
+	"bufferization.to_buffer": "bufferization.to_buffer %t : tensor<4xf32> to memref<4xf32>",
+	"vector.extract":          "vector.extract %v[0] : f32 from vector<4xf32>",
+}
+
+// recallForm, which is deferred, adds today's form to the error of such an op where a word is missing.
+func (p *parser) recallForm(open *openOp, today string) {
+	cause := recover()
+	if failed, ok := cause.(failure); ok {
+		if e, ok := errors.AsType[*ir.Error](failed.err); ok && strings.HasPrefix(e.Message, "expected '") {
+			p.Failf(open.loc, "%s; in MLIR 22 the op is written as in: %s", e.Message, today)
+		}
+	}
+	if cause != nil {
+		panic(cause)
+	}
 }

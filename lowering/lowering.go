@@ -6,7 +6,6 @@ package lowering
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/abi"
@@ -49,9 +48,6 @@ var passes = slices.Concat(
 func Lookup(name string) (*ir.Pass, error) {
 	if i := slices.IndexFunc(passes, func(pass *ir.Pass) bool { return pass.Name == name }); i >= 0 {
 		return passes[i], nil
-	}
-	if strings.HasPrefix(name, "tosa-") {
-		return nil, fmt.Errorf("there is no pass '%s', since Kiln does not read the tosa dialect; lower that to linalg with mlir-opt first", name)
 	}
 	var names []string
 	for _, pass := range passes {

@@ -63,7 +63,7 @@ func (k *kernelFlags) fileKernel(ctx context.Context, source *program) (bench.Ke
 		return bench.Kernel{Func: source.request.Func, Args: args}, err
 	}
 	// Only the function's type is needed here, which the interpreter gives without lowering.
-	f, err := k.compile(source, []kiln.Option{kiln.WithSourceName(source.Name), kiln.WithInterpreter()})
+	f, err := k.compile(source, append(source.options(), kiln.WithInterpreter()))
 	if err != nil {
 		return bench.Kernel{}, err
 	}

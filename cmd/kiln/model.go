@@ -14,6 +14,7 @@ import (
 	"github.com/kiln/kiln/internal/model"
 	"github.com/kiln/kiln/internal/values"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/transform"
 )
 
 // A program is what a FILE holds: MLIR text, or a model.
@@ -42,7 +43,7 @@ func readProgram(path string, entries ...string) (*program, error) {
 
 // options say what to compile in place of the text. A model is read anew each time, so that a compile time includes that.
 func (p *program) options() []kiln.Option {
-	options := []kiln.Option{kiln.WithSourceName(p.Name)}
+	options := []kiln.Option{kiln.WithSourceName(p.Name), transform.WithScript()}
 	if p.model != nil {
 		options = append(options, model.Program(func() (*onnx.Model, error) { return model.Read(p.Name) }, p.request))
 	}

@@ -12,10 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln/dialects"
+	"github.com/kiln/kiln/dialects/script"
 	"github.com/kiln/kiln/frontend"
 	"github.com/kiln/kiln/internal/clock"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
+	"github.com/kiln/kiln/lowering/dropin"
 	"github.com/kiln/kiln/lowering/schedule"
 	"github.com/kiln/kiln/target"
 )
@@ -152,7 +154,11 @@ func (o *optimizer) newContext() (*ir.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx := ir.NewContext(dialects.Registry())
+	registry, err := dialects.Registry().With(script.Dialect)
+	if err != nil {
+		return nil, err
+	}
+	ctx := ir.NewContext(registry)
 	config := lowering.Config{Target: cpu, Threads: max(o.threads, 1), StrictFP: o.strictFP, Unchecked: o.unchecked, Object: o.object}
 	if o.schedules != nil {
 		// The passes given may never choose a schedule, so a file that matches nothing is no error here.
@@ -163,7 +169,7 @@ func (o *optimizer) newContext() (*ir.Context, error) {
 		config.Schedule = schedule.Override(cpu, matcher.Apply)
 	}
 	config.Attach(ctx)
-	lowering.SetScriptOutput(ctx, stderr)
+	dropin.SetScriptOutput(ctx, stderr)
 	if o.remarks != "" {
 		ctx.Remark = func(r ir.Remark) {
 			if o.remarks == "all" || o.remarks == r.Topic {

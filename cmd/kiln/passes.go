@@ -11,10 +11,16 @@ import (
 
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering"
+	"github.com/kiln/kiln/lowering/dropin"
 )
 
 // admit treats a program as the compiler does any that it loads.
-var admit = &ir.Pass{Name: "admit", Run: func(module *ir.Op, _ ir.Options) error { return lowering.Admit(module) }}
+var admit = &ir.Pass{Name: "admit", Run: func(module *ir.Op, _ ir.Options) error {
+	if err := dropin.ApplyScript(module); err != nil {
+		return err
+	}
+	return lowering.DropNotes(module)
+}}
 
 // addPassFlags gives cmd a flag for each pass, --pipeline and --pass-pipeline. Flags are
 // read from left to right, and each appends to steps.
@@ -32,7 +38,7 @@ func addPassFlags(cmd *cobra.Command, steps *[]ir.Step) {
 		*steps = append(*steps, more...)
 		return err
 	})
-	for _, pass := range lowering.Passes() {
+	for _, pass := range dropin.Passes() {
 		usage := "pass: " + pass.Summary
 		for _, option := range pass.Options {
 			usage += "\n  " + option.Name + ": " + option.Summary
@@ -48,7 +54,7 @@ func addPassFlags(cmd *cobra.Command, steps *[]ir.Step) {
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.HasPrefix(unknown.GetSpecifiedName(), "tosa-") {
-			_, err = lowering.Lookup(unknown.GetSpecifiedName())
+			_, err = dropin.Lookup(unknown.GetSpecifiedName())
 			return err
 		}
 		return suggestFlag(cmd, err)
@@ -59,7 +65,7 @@ func addPassFlags(cmd *cobra.Command, steps *[]ir.Step) {
 func noteLeftPasses(steps []ir.Step) {
 	var names []string
 	for _, step := range steps {
-		if lowering.IsLeft(step.Pass) && !slices.Contains(names, step.Pass.Name) {
+		if dropin.IsLeft(step.Pass) && !slices.Contains(names, step.Pass.Name) {
 			names = append(names, step.Pass.Name)
 		}
 	}
@@ -125,7 +131,7 @@ func parsePipeline(text string) ([]ir.Step, error) {
 
 // parseStep looks up a pass, and takes its options from the start of text if they are there.
 func parseStep(name, text string) (step ir.Step, rest string, err error) {
-	pass, err := lowering.Lookup(name)
+	pass, err := dropin.Lookup(name)
 	if err != nil {
 		return step, "", err
 	}

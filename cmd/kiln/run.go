@@ -55,16 +55,19 @@ After what the program prints comes a line for each result.`,
 }
 
 func (r *runner) run(cmd *cobra.Command, paths []string) error {
-	if len(paths) == 0 && isTerminal(os.Stdin) {
-		return usagef("expected a FILE, or - for standard input")
+	isNamed, noFile := len(paths) > 0, usagef("expected a FILE, or - for standard input")
+	if paths = append(paths, standardStream); !isNamed && isTerminal(os.Stdin) {
+		return noFile
 	}
-	paths = append(paths, standardStream)
 	if err := checkApart(paths[0], r.outputs...); err != nil {
 		return err
 	}
 	source, err := readProgram(paths[0], r.entry)
 	if err != nil {
 		return err
+	}
+	if !isNamed && source.Text == "" {
+		return noFile
 	}
 	text := stdout
 	if slices.Contains(r.outputs, standardStream) {

@@ -19,10 +19,12 @@ func (s *Settings) Load(source Source) (program *ir.Op, err error) {
 	if program, err = source(ir.NewContext(registry)); err != nil {
 		return nil, err
 	}
-	if s.EditScript != nil {
-		s.EditScript(program)
+	if s.Script != nil {
+		if err := s.Script(program); err != nil {
+			return nil, err
+		}
 	}
-	if err := lowering.Admit(program); err != nil {
+	if err := lowering.DropNotes(program); err != nil {
 		return nil, err
 	}
 	for _, constants := range s.Constants {

@@ -43,8 +43,8 @@ type Settings struct {
 
 	// Program stands in for the text, so that a model goes wherever text does.
 	Program Source
-	// EditScript may change or erase the program's transform script before it runs.
-	EditScript func(program *ir.Op)
+	// Script applies the program's transform script, and erases it.
+	Script func(program *ir.Op) error
 	// Rewrite may change the program once it is loaded, whether it is then compiled or interpreted.
 	Rewrite func(program *ir.Op)
 	// EditSchedule may read or change the schedule of each nest, after any stored

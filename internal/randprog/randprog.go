@@ -69,7 +69,7 @@ func (p *Program) String() string {
 		}
 		return fmt.Sprint(v, v.shape.numbers())
 	})
-	return fmt.Sprintf("%s// %+v\n// %s\n", p.Source, p.Settings, join(args))
+	return fmt.Sprintf("%s// %+v\n// %s\n", p.Source+p.Script(), p.Settings, join(args))
 }
 
 // generator holds a program while it is written.

@@ -12,8 +12,8 @@ import (
 	"github.com/kiln/kiln/dialects/script"
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/borrowed"
 	"github.com/kiln/kiln/lowering/internal/counted"
-	"github.com/kiln/kiln/lowering/internal/dropin"
 	"github.com/kiln/kiln/lowering/internal/structured"
 	"github.com/kiln/kiln/lowering/internal/transform"
 	"github.com/kiln/kiln/lowering/internal/vectorize"
@@ -43,8 +43,8 @@ var rewriting = map[*ir.OpDef]meaning{
 	script.Unroll:           onFor(1, func(s *step, l scf.ForOp) error { return counted.Unroll(l, s.IntAttr("factor")) }),
 	script.PromoteSingle:    onFor(1, func(_ *step, l scf.ForOp) error { counted.Promote(l); return nil }),
 	script.HoistSubsets:     {each: hoistSubsets},
-	script.ForallToFor:      onForall(dropin.ForallToFor),
-	script.ForallToParallel: onForall(dropin.ForallToParallel),
+	script.ForallToFor:      onForall(borrowed.ForallToFor),
+	script.ForallToParallel: onForall(borrowed.ForallToParallel),
 	script.EmptyToAlloc:     {each: emptyToAlloc, consumes: 1},
 }
 
@@ -274,7 +274,7 @@ func onForall(convert func(op *ir.Op) []*ir.Op) meaning {
 }
 
 func emptyToAlloc(s *step, op *ir.Op) error {
-	alloc := dropin.EmptyToAlloc(op)
+	alloc := borrowed.EmptyToAlloc(op)
 	if alloc == nil {
 		return errors.New("it must be a 'tensor.empty'")
 	}

@@ -85,7 +85,9 @@ func divisionsOf(op linalg.Structured, sizes, order []int64, areCounts bool) (di
 
 // tile makes scf.for loops, or else one scf.forall. Without a size that is not 0, it makes none.
 func (s *step) tile(op *ir.Op, sizes, order []int64, isForall, areCounts bool) (*transform.Tiling, error) {
-	tile := func(op linalg.Structured) (*transform.Tiling, error) { return s.tileNest(op, sizes, order, isForall, areCounts) }
+	tile := func(op linalg.Structured) (*transform.Tiling, error) {
+		return s.tileNest(op, sizes, order, isForall, areCounts)
+	}
 	if transform.IsBoxwise(op) {
 		return transform.TileBoxwise(op, sizes, !areCounts, tile)
 	}

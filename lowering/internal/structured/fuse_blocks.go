@@ -16,7 +16,7 @@ import (
 // product that a loop reads row by row, as a recurrent layer does, is much faster done whole.
 const shortestBlock = 256
 
-// intoLoopsPass computes a tensor that a loop reads block by block within that loop, so that it never exists in full:
+// inLoopsPass computes a tensor that a loop reads block by block within that loop, so that it never exists in full:
 //
 //	%s = linalg.matmul ins(%q, %rows)                scf.for %i = 0 to %n step 1024 {
 //	scf.for %i = 0 to %n step 1024 {           =>      %block = linalg.matmul ins(%q, %rows[:, %i : 1024])
@@ -24,7 +24,7 @@ const shortestBlock = 256
 //
 // The same then goes for the op's own operands. It is legal because tensors are values, and the steps of a parallel
 // loop with no effects do not depend on each other. No work is repeated, since the blocks do not overlap.
-var intoLoopsPass = &ir.Pass{
+var inLoopsPass = &ir.Pass{
 	Name:    "fuse-into-loops",
 	Summary: "Computes a tensor that a loop reads block by block within that loop.",
 	Run:     fuseIntoLoops,

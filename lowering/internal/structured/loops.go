@@ -20,9 +20,10 @@ import (
 //	scf.for %m { scf.for %k { store(load %y[%m] + load %a[%m, %k] * load %x[%k], %y[%m]) } }
 //
 // The loops keep their order, which is the op's definition.
-var loopsPass = toLoopsPass("convert-linalg-to-loops", "scf.for loops", ToLoops)
+var loopsPass = LoopsPass("convert-linalg-to-loops", "scf.for loops", ToLoops)
 
-func toLoopsPass(name, loops string, convert func(linalg.Structured)) *ir.Pass {
+// LoopsPass returns the pass that makes loops of some kind.
+func LoopsPass(name, loops string, convert func(linalg.Structured)) *ir.Pass {
 	return &ir.Pass{Name: name, Summary: "Rewrites linalg ops on memrefs as " + loops + " around loads and stores.", Run: func(module *ir.Op, _ ir.Options) (err error) {
 		decompose(module)
 		eachNest(module, func(s linalg.Structured) {

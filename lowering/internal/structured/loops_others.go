@@ -11,13 +11,9 @@ import (
 )
 
 // The pipeline has no use for the other kinds of loops, but MLIR's users ask for them.
-var (
-	affineLoopsPass   = toLoopsPass("convert-linalg-to-affine-loops", "affine.for loops", toAffineLoops)
-	parallelLoopsPass = toLoopsPass("convert-linalg-to-parallel-loops", "an scf.parallel and scf.for loops", toParallelLoops)
-)
 
-// toAffineLoops gives an op plain loops if its sizes could not be the symbols of affine ones.
-func toAffineLoops(s linalg.Structured) {
+// ToAffineLoops gives an op plain loops if its sizes could not be the symbols of affine ones.
+func ToAffineLoops(s linalg.Structured) {
 	if s.Op.Parent().Def != fn.Func && slices.Contains(s.StaticSizes(), ir.Dynamic) {
 		ToLoops(s)
 		return
@@ -41,8 +37,8 @@ func toAffineLoops(s linalg.Structured) {
 	s.Op.Erase()
 }
 
-// toParallelLoops puts outermost the parallel loops that have elements of their own in each output.
-func toParallelLoops(s linalg.Structured) {
+// ToParallelLoops puts outermost the parallel loops that have elements of their own in each output.
+func ToParallelLoops(s linalg.Structured) {
 	b := ir.Before(s.Op)
 	point := s.Sizes(b)
 	var loops [2][]int // the parallel ones, and the others

@@ -8,7 +8,7 @@ import (
 )
 
 // Passes lists the package's passes.
-var Passes = []*ir.Pass{generalizePass, fusePass, lookUpPass, blocksPass, narrowPass, intoLoopsPass, loopsPass, affineLoopsPass, parallelLoopsPass}
+var Passes = []*ir.Pass{generalizePass, fusePass, lookUpPass, blocksPass, narrowPass, inLoopsPass, loopsPass}
 
 // eachNest calls visit on every structured op within root, inner ones first. Visit may replace the op.
 func eachNest(root *ir.Op, visit func(s linalg.Structured)) {

@@ -36,7 +36,10 @@ func PackOperands(op *ir.Op, sizes []int64) (*ir.Op, error) {
 	zeros := make([]*ir.Value, len(s.Maps))
 	var values []ir.Attr
 	for i, v := range op.Operands() {
-		zeros[i] = arith.Zero(b, v.Type().Elem())
+		// A term of -0 leaves every sum as it is.
+		if zeros[i] = arith.Zero(b, v.Type().Elem()); i == 0 && v.Type().Elem().IsFloat() {
+			zeros[i] = arith.BuildConstant(b, arith.CombinerOf(arith.AddF).Identity(v.Type().Elem()))
+		}
 		values = append(values, ir.ConstantOf(zeros[i]))
 	}
 	if err := checkPadding(s, padded, values); err != nil {

@@ -110,7 +110,7 @@ func checkPadding(s linalg.Structured, loops []int, values []ir.Attr) error {
 	return nil
 }
 
-// paddedValues returns the values of a body that are constants at the padded steps of a loop. A product with 0 counts as 0.
+// paddedValues returns the values of a body that are constants at the padded steps of a loop.
 func paddedValues(s linalg.Structured, loop int, values []ir.Attr) map[*ir.Value]ir.Attr {
 	known := map[*ir.Value]ir.Attr{}
 	for i, m := range s.Maps {
@@ -134,7 +134,7 @@ func paddedValues(s linalg.Structured, loop int, values []ir.Attr) map[*ir.Value
 		case len(op.Results()) != 1 || len(op.Regions()) > 0 || len(operands) == 0:
 		case len(operands) == len(op.Operands()):
 			known[op.Result(0)] = ir.ConstantOf(b.Fold(b.Recreate(op, operands, ir.TypesOf(op.Results()))))
-		case (op.Def == arith.MulF || op.Def == arith.MulI) && isZero(ir.ConstantOf(operands[0])):
+		case op.Def == arith.MulI && isZero(ir.ConstantOf(operands[0])):
 			known[op.Result(0)] = ir.ConstantOf(operands[0])
 		}
 	}

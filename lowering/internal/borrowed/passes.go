@@ -1,5 +1,5 @@
-// Package dropin holds the passes of mlir-opt that Kiln's own pipeline has no use for, so that the command lines that people have go on working.
-package dropin
+// Package borrowed holds the passes of mlir-opt that Kiln's own pipeline has no use for, so that the command lines that people have go on working.
+package borrowed
 
 import (
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/structured"
 )
 
 // Passes lists those that change the program.
@@ -25,6 +26,8 @@ var Passes = []*ir.Pass{
 			ir.Expand(ir.Before(op), op)
 		}
 	}),
+	structured.LoopsPass("convert-linalg-to-affine-loops", "affine.for loops", structured.ToAffineLoops),
+	structured.LoopsPass("convert-linalg-to-parallel-loops", "an scf.parallel and scf.for loops", structured.ToParallelLoops),
 	eachOp("empty-tensor-to-alloc-tensor", "Rewrites tensor.empty as bufferization.alloc_tensor.", func(op *ir.Op) { EmptyToAlloc(op) }),
 	eachOp("drop-equivalent-buffer-results", "Drops the results of functions that are always one of their memref arguments.", dropEquivalentResults),
 	eachOp("llvm-request-c-wrappers", "Gives each function the attribute llvm.emit_c_interface.", func(op *ir.Op) {
@@ -74,25 +77,23 @@ var IgnoredOptions = map[string]string{
 	"one-shot-bufferize": "allow-return-allocs-from-loops allow-unknown-ops analysis-fuzzer-seed analysis-heuristic buffer-alignment bufferize-function-boundaries " +
 		"check-parallel-regions copy-before-write dialect-filter function-boundary-type-conversion must-infer-memory-space no-analysis-func-filter " +
 		"unknown-type-conversion use-encoding-for-memory-space",
-	"buffer-deallocation-pipeline":        "private-function-dynamic-ownership",
-	"ownership-based-buffer-deallocation": "private-function-dynamic-ownership",
-	"transform-interpreter":               "disable-expensive-checks",
-	"convert-scf-to-cf":                   "allow-pattern-rollback",
-	"convert-scf-to-openmp":               "num-threads",
-	"convert-to-llvm":                     "allow-pattern-rollback dynamic filter-dialects",
-	"convert-arith-to-llvm":               "index-bitwidth",
-	"convert-cf-to-llvm":                  "index-bitwidth",
-	"convert-index-to-llvm":               "index-bitwidth",
-	"convert-ub-to-llvm":                  "index-bitwidth",
-	"convert-func-to-llvm":                "index-bitwidth use-bare-ptr-memref-call-conv",
-	"convert-math-to-llvm":                "approximate-log1p",
-	"convert-math-to-funcs":               "convert-ctlz min-width-of-fpowi-exponent",
-	"convert-complex-to-llvm":             "complex-range",
-	"finalize-memref-to-llvm":             "index-bitwidth use-aligned-alloc use-generic-functions",
-	"math-expand-ops":                     "ops",
-	"expand-realloc":                      "emit-deallocs",
-	"convert-vector-to-scf":               "full-unroll lower-scalable lower-tensors target-rank",
-	"lower-vector-multi-reduction":        "lowering-strategy",
+	"transform-interpreter":        "disable-expensive-checks",
+	"convert-scf-to-cf":            "allow-pattern-rollback",
+	"convert-scf-to-openmp":        "num-threads",
+	"convert-to-llvm":              "allow-pattern-rollback dynamic filter-dialects",
+	"convert-arith-to-llvm":        "index-bitwidth",
+	"convert-cf-to-llvm":           "index-bitwidth",
+	"convert-index-to-llvm":        "index-bitwidth",
+	"convert-ub-to-llvm":           "index-bitwidth",
+	"convert-func-to-llvm":         "index-bitwidth use-bare-ptr-memref-call-conv",
+	"convert-math-to-llvm":         "approximate-log1p",
+	"convert-math-to-funcs":        "convert-ctlz min-width-of-fpowi-exponent",
+	"convert-complex-to-llvm":      "complex-range",
+	"finalize-memref-to-llvm":      "index-bitwidth use-aligned-alloc use-generic-functions",
+	"math-expand-ops":              "ops",
+	"expand-realloc":               "emit-deallocs",
+	"convert-vector-to-scf":        "full-unroll lower-scalable lower-tensors target-rank",
+	"lower-vector-multi-reduction": "lowering-strategy",
 	"convert-vector-to-llvm": "enable-amx enable-arm-bf16 enable-arm-i8mm enable-arm-neon enable-arm-sve enable-x86vector force-32bit-vector-indices " +
 		"reassociate-fp-reductions use-vector-alignment vector-contract-lowering vector-transpose-lowering",
 }

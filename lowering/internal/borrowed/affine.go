@@ -1,4 +1,4 @@
-package dropin
+package borrowed
 
 import (
 	"maps"
