@@ -30,7 +30,7 @@ func TestRandomScriptsChangeTheirPrograms(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d scripts change their program", changed, scripts)
-	assert.Greater(t, changed, 30)
+	assert.Greater(t, changed, 20)
 }
 
 func TestScriptNeedsItsOption(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/dialects"
+	"github.com/kiln/kiln/dialects/script"
 	"github.com/kiln/kiln/ir"
 )
 
@@ -24,7 +25,7 @@ syntax and meaning are MLIR 22's. [examples/dialect](../examples/dialect/main.go
 A name followed by … takes any number of values, and one followed by ? is optional. Syntax is given as
 the op's format, which [ir/doc.go](../ir/doc.go) explains; an op without one is parsed by hand.
 
-Kiln has all of MLIR 22's ops in these dialects but seven, which it refuses as unknown:
+Kiln has all of MLIR 22's ops in these dialects, apart from transform, but seven, which it refuses as unknown:
 
 | Unsupported | Use |
 |---|---|
@@ -51,16 +52,29 @@ var effects = []struct {
 }{{ir.Read, "read"}, {ir.Write, "written"}, {ir.Allocate, "allocated"}, {ir.Free, "freed"}}
 
 func main() {
-	if err := os.WriteFile(path, []byte(reference(dialects.Registry())), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte(reference(registry())), 0o644); err != nil {
 		log.Fatal(err)
 	}
-	page, err := os.ReadFile(onnxPath)
-	if err == nil {
-		err = os.WriteFile(onnxPath, []byte(withOperators(string(page))), 0o644)
+	for path, refresh := range partlyGenerated {
+		page, err := os.ReadFile(path)
+		if err == nil {
+			err = os.WriteFile(path, []byte(refresh(string(page))), 0o644)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
 	}
+}
+
+// partlyGenerated gives, for each page that ends in a generated table, the function that renews that.
+var partlyGenerated = map[string]func(page string) string{onnxPath: withOperators, cliPath: withPasses}
+
+func registry() *ir.Registry {
+	r, err := dialects.Registry().With(script.Dialect)
 	if err != nil {
 		log.Fatal(err)
 	}
+	return r
 }
 
 func reference(registry *ir.Registry) string {

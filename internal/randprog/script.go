@@ -9,9 +9,9 @@ import (
 // Script returns a transform script for one program in three, or "". It follows from the seed of the schedules.
 //
 // Each step is tried on every op of a kind, and skipped where it is not legal. A script may
-// take arguments to be apart, and may change which check fails first, so some programs get none.
+// take arguments to be apart, reorder a sum, and change which check fails first, so some programs get none.
 func (p *Program) Script() string {
-	if p.Scramble%3 != 1 || p.MayFail || p.Overlaps() {
+	if p.Scramble%3 != 1 || p.MayFail || p.StrictFP || p.Overlaps() {
 		return ""
 	}
 	w := scriptWriter{Rand: rand.New(rand.NewPCG(uint64(p.Scramble), uint64(len(p.Source))))}
@@ -99,7 +99,8 @@ func (w *scriptWriter) step(p *Program) (kind, step string) {
 	case 16:
 		return loop, gives(2, "loop.peel %%op {peel_front = %t}", w.IntN(3) == 0)
 	case 17:
-		return loop, fmt.Sprintf("transform.loop.unroll %%op {factor = %d} : OP", 2+w.IntN(2))
+		// Only a loop of its own, since to unroll every level of a nest would multiply the program's size.
+		return linalg, gives(1+length, "structured.tile_using_for %%op tile_sizes %s", lanes) + fmt.Sprintf("\n      transform.loop.unroll %%r#%d {factor = %d} : OP", 1+w.IntN(length), 2+w.IntN(2))
 	case 18:
 		return function, "transform.loop.hoist_loop_invariant_subsets %op : OP\n      " + gives(1, "structured.hoist_redundant_vector_transfers %%op")
 	}

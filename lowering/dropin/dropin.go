@@ -52,6 +52,16 @@ func IsLeft(pass *ir.Pass) bool {
 	return slices.ContainsFunc(borrowed.Left, func(left *ir.Pass) bool { return left.Name == pass.Name })
 }
 
+// shared lists the passes of the pipeline that do what MLIR's of the same names do.
+const shared = "canonicalize cse inline symbol-dce loop-invariant-code-motion linalg-generalize-named-ops linalg-fuse-elementwise-ops " +
+	"one-shot-bufferize convert-linalg-to-loops lower-affine convert-scf-to-cf lift-cf-to-scf"
+
+// IsMLIRs reports whether mlir-opt has a pass too.
+func IsMLIRs(pass *ir.Pass) bool {
+	_, err := lowering.Lookup(pass.Name)
+	return err != nil || slices.Contains(strings.Fields(shared), pass.Name)
+}
+
 // SetScriptOutput says where the transform scripts of a context print.
 func SetScriptOutput(ctx *ir.Context, w io.Writer) { scripts.Output.Set(ctx, w) }
 
