@@ -44,10 +44,9 @@ func (s *Settings) Load(source Source) (program *ir.Op, err error) {
 	return program, lowering.RunFirst(program, s.Passes)
 }
 
-const visibility = "sym_visibility"
-
 // exportOnly makes the named functions public, and all others private.
 func exportOnly(program *ir.Op, names []string) error {
+	const visibility = "sym_visibility"
 	for _, function := range Definitions(program) {
 		function.SetAttr(visibility, ir.StringAttr("private"))
 	}

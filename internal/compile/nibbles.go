@@ -7,18 +7,20 @@ import (
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/internal/nibbles"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering"
 )
 
 // packSignatures has the tensors of i4 that public functions take and return cross as bytes:
 //
-//	func @f(%w: tensor<8x64xi4>)   =>   func @f(%bytes: tensor<8x32xi8>) { call @f_0(unpack %bytes) }
+//	func @f(%w: tensor<8x64xi4>)   =>   func @f(%bytes: tensor<8x32xi8>) { %w = unpack %bytes; … }
 //
 // Fusion then moves the unpacking into whatever reads the tensor.
 func packSignatures(program *ir.Op) {
 	for _, function := range fn.Funcs(program) {
 		signature := fn.Type(function)
 		if function.IsPublic() && function.Body() != nil && slices.ContainsFunc(slices.Concat(signature.Inputs(), signature.Results()), hasNibbles) {
-			wrap(program, function, signature)
+			lowering.KeepForCallers(program, function)
+			packSignature(function, signature)
 		}
 	}
 }
@@ -41,37 +43,28 @@ func packedTypes(types []*ir.Type) []*ir.Type {
 	return types
 }
 
-// wrap gives a function's name to one that calls it. The program's own calls go on reaching the function itself.
-func wrap(program, function *ir.Op, signature *ir.Type) {
-	name := function.SymbolName()
-	inner := program.FreshSymbol(name)
-	program.Walk(func(op *ir.Op) {
-		for _, attr := range op.Attrs() {
-			if attr.Value == ir.SymbolAttr(name) {
-				op.SetAttr(attr.Name, ir.SymbolAttr(inner))
+// packSignature unpacks the arguments as a function starts, and packs the results wherever it returns.
+func packSignature(function *ir.Op, signature *ir.Type) {
+	inputs, results := packedTypes(signature.Inputs()), packedTypes(signature.Results())
+	fn.SetType(function, ir.FuncType(inputs, results))
+	b := ir.Before(function.Body().First())
+	for i, t := range signature.Inputs() {
+		if arg := function.Body().Arg(i); hasNibbles(t) {
+			uses := slices.Collect(arg.Uses())
+			arg.SetType(inputs[i])
+			whole := unpacked(b, arg, t)
+			for _, use := range uses {
+				use.Set(whole)
 			}
 		}
-	})
-	function.SetAttr("sym_name", ir.StringAttr(inner))
-	fn.SetPrivate(function)
-	outer := fn.BuildFunc(ir.Before(function), name, ir.FuncType(packedTypes(signature.Inputs()), packedTypes(signature.Results())))
-	for _, attr := range [...]string{"arg_attrs", "res_attrs", "llvm.emit_c_interface"} {
-		outer.SetAttr(attr, function.Attr(attr))
-		function.SetAttr(attr, nil)
 	}
-	b, args := ir.AtEnd(outer.Body(), function.Loc), slices.Clone(outer.Body().Args())
-	for i, t := range signature.Inputs() {
-		if hasNibbles(t) {
-			args[i] = unpacked(b, args[i], t)
+	for _, exit := range fn.Returns(function) {
+		for i, v := range exit.Operands() {
+			if b := ir.Before(exit); hasNibbles(v.Type()) {
+				exit.SetOperand(i, tensor.BuildCast(b, nibbles.Pack(b, v), results[i]))
+			}
 		}
 	}
-	results := slices.Clone(fn.BuildCall(b, function, args...).Results())
-	for i, t := range packedTypes(signature.Results()) {
-		if hasNibbles(results[i].Type()) {
-			results[i] = tensor.BuildCast(b, nibbles.Pack(b, results[i]), t)
-		}
-	}
-	b.Op(fn.Return, results...)
 }
 
 func unpacked(b *ir.Builder, bytes *ir.Value, t *ir.Type) *ir.Value {

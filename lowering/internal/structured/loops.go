@@ -22,18 +22,18 @@ import (
 // The loops keep their order, which is the op's definition.
 var loopsPass = LoopsPass("convert-linalg-to-loops", "scf.for loops", ToLoops)
 
-// LoopsPass returns the pass that makes loops of some kind.
+// LoopsPass returns the pass that makes loops of some kind. As in MLIR, it leaves the ops on tensors.
 func LoopsPass(name, loops string, convert func(linalg.Structured)) *ir.Pass {
-	return &ir.Pass{Name: name, Summary: "Rewrites linalg ops on memrefs as " + loops + " around loads and stores.", Run: func(module *ir.Op, _ ir.Options) (err error) {
+	return &ir.Pass{Name: name, Summary: "Rewrites linalg ops on memrefs as " + loops + " around loads and stores.", Run: func(module *ir.Op, _ ir.Options) error {
 		decompose(module)
 		eachNest(module, func(s linalg.Structured) {
 			if s.OnMemRefs() {
 				convert(s)
-			} else if err == nil {
-				err = s.Op.Errorf("works on tensors, so it cannot become loops; run --one-shot-bufferize first")
+			} else {
+				s.Op.Remarkf("schedule", "works on tensors, so it becomes no loops before --one-shot-bufferize")
 			}
 		})
-		return err
+		return nil
 	}}
 }
 

@@ -80,7 +80,10 @@ func tileCaches(op *ir.Op, s *nest.Schedule, shared transform.Sharing) error {
 		return op.Errorf("cannot follow its schedule: %v", err)
 	}
 	for _, packing := range transform.Pack(tiled) {
-		plan.Helper(packing, s)
+		// Words may take several nests to fill, which would have to move together.
+		if plan.Helper(packing, s); len(tiled.Loops) == 0 && s.Group <= 1 {
+			hoistPacking(packing.Op)
+		}
 	}
 	if s.Compensate == 0 {
 		return nil
