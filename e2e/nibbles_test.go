@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,8 +63,8 @@ func TestProductsReadPackedWeights(t *testing.T) {
 		"Q4_0": {gguf[4], func(_ *kiln.Graph, w *kiln.Node) *kiln.Node { return w.Dequantize(4) }, func(n, k int) float32 { return floats[4].At(n, k) }},
 		"Q8_0": {gguf[8], func(_ *kiln.Graph, w *kiln.Node) *kiln.Node { return w.Dequantize(8) }, func(n, k int) float32 { return floats[8].At(n, k) }},
 	} {
-		for _, rows := range []int{1, 2, 7, kiln.Dynamic} {
-			x := wholeNumbers[float32](r, -9, 19, max(rows, 1), depth)
+		for _, rows := range [][2]int{{1, 1}, {7, 7}, {33, 33}, {kiln.Dynamic, 1}, {kiln.Dynamic, 20}} {
+			x := wholeNumbers[float32](r, -9, 19, rows[1], depth)
 			want := make([]float32, x.Dim(0)*columns)
 			for i := range len(want) * depth {
 				want[i/depth] += x.Data()[i/depth/columns*depth+i%depth] * c.want(i/depth%columns, i%depth)
@@ -77,13 +78,13 @@ func TestProductsReadPackedWeights(t *testing.T) {
 						}
 					}
 					g := kiln.NewGraph()
-					left, w := g.Input(kiln.F32, rows, depth), g.Input(kiln.U8, c.argument.Shape()...)
+					left, w := g.Input(kiln.F32, rows[0], depth), g.Input(kiln.U8, c.argument.Shape()...)
 					product, err := g.Compile(left.MatMul(c.wide(g, w).T()), kiln.WithTarget(target), kiln.WithThreads(1), watch)
 					require.NoError(t, err)
 					defer product.Close()
 					y := kiln.Zeros[float32](x.Dim(0), columns)
 					require.NoError(t, product.CallInto(y, x, c.argument))
-					assert.Equal(t, want, y.Data())
+					assert.True(t, slices.Equal(want, y.Data()))
 				})
 			}
 		}

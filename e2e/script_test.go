@@ -53,7 +53,7 @@ func TestScriptedTilesPackTheirOperandOnce(t *testing.T) {
 		var remarks []string
 		listen := func(s *compile.Settings) {
 			s.Remark = func(r ir.Remark) { remarks = append(remarks, r.Text) }
-			s.Configure = func(c *lowering.Config) { c.Target.L2 = 2 << 20 }
+			s.Configure = func(c *lowering.Config) { c.Target.L1, c.Target.L2 = 32<<10, 2<<20 }
 		}
 		module, err := kiln.Compile(string(text), transform.WithScript(), kiln.WithThreads(threads), listen)
 		require.NoError(t, err)

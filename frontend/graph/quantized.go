@@ -26,7 +26,6 @@ func (g *Graph) BlockProduct(x *Tensor, w Blocks, inBytes bool) *Tensor {
 	}
 	outer := x.sizes[:x.Rank()-1]
 	rows := g.Reshape(x, []ir.Size{g.multiply(1, outer), blocks, size})
-	scales := g.Cast(w.Scales, x.elem)
 
 	var y *Tensor
 	if inBytes && w.Zeros == nil {
@@ -34,13 +33,13 @@ func (g *Graph) BlockProduct(x *Tensor, w Blocks, inBytes bool) *Tensor {
 		divisors := g.Select(g.Apply(Equal, steps, Float(0)), Float(1), steps)
 		bytes := g.Cast(g.Apply(Round, g.Apply(Div, rows, g.Unsqueeze(divisors, 2))), ir.I8)
 		sums := g.Cast(g.Einsum("mbk,bkn->mbn", bytes, w.Integers), x.elem)
-		y = g.Reduce(Add, g.Apply(Mul, g.Apply(Mul, sums, scales), g.Unsqueeze(steps, 2)), []int{1})
+		y = g.Reduce(Add, g.Apply(Mul, g.Apply(Mul, sums, g.Cast(w.Scales, x.elem)), g.Unsqueeze(steps, 2)), []int{1})
 	} else {
 		wide := g.Cast(w.Integers, x.elem)
 		if w.Zeros != nil {
 			wide = g.Apply(Sub, wide, g.Unsqueeze(g.Cast(w.Zeros, x.elem), 1))
 		}
-		y = g.Einsum("mbk,bkn->mn", rows, g.Apply(Mul, wide, g.Unsqueeze(scales, 1)))
+		y = g.Einsum("mbk,bkn->mn", rows, g.Apply(Mul, wide, g.Cast(g.Unsqueeze(w.Scales, 1), x.elem)))
 	}
 	return g.Reshape(y, append(slices.Clone(outer), columns))
 }

@@ -39,6 +39,12 @@ func Describe(n *nest.Nest, cfg *config.Config) *schedule.Problem {
 			}
 		}
 	}
+	for i := range core.Inputs {
+		// Packing unfolds the fields of integers, which then take room as if they lay a little apart.
+		for _, loop := range transform.PreparationOf(core, i, nil).Fields {
+			p.Operands[i].Strides[loop] = 2
+		}
+	}
 	countGathers(core, p.Loops)
 	p.LaneBytes = laneBytes(core, p, cfg.Target)
 	countWork(core, p)

@@ -6,24 +6,23 @@ import (
 
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
+	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/nest"
-	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/ir"
 )
 
 const (
 	// mostFields is the number of 4-bit fields in a word.
 	mostFields = 8
-	// fewestUsesApart is the number of rows that repay packing. With AVX-512 the two ways take equally long between 32 and 64.
-	fewestUsesApart = 32
+	// fewestUsesPacked is the number of rows that repay packing. With AVX-512 the two ways take equally long between 32 and 64.
+	fewestUsesPacked = 32
 )
 
 // splitFields writes out the short loop of a product that picks the fields of packed integers, and reports whether there is one:
 //
 //	y[n] += x[j, h] * (w[n, j] >> 4*h & 15)   =>   y[n] += x[j, 0] * (w[n, j] & 15) + x[j, 1] * (w[n, j] >> 4)
 //
-// Each shift is then a constant. If a field is used many times, each term becomes a product of its own,
-// which takes its field out as it packs its operand.
+// Each shift is then a constant. If a field may be used many times, the loop stays, and the product takes the fields out as it packs its operand.
 func splitFields(op *ir.Op, product *ir.Op) (bool, error) {
 	before, s := op.Prev(), sourceOf(op)
 	l, factor := s.fieldLoop(product)
@@ -34,35 +33,41 @@ func splitFields(op *ir.Op, product *ir.Op) (bool, error) {
 		}
 		return false, nil
 	}
+	if uses := arith.Product(ir.Before(op), s.sizesOf(s.running&^s.loops[factor])...); !uses.IsStatic() || uses.Const >= fewestUsesPacked {
+		readIndex(op, l, s.sizes[l].Const)
+		return true, nil
+	}
 	op.Remarkf("schedule", "has a term for each of the %d fields that its integers hold", s.sizes[l].Const)
 	var failure error
-	terms := func(b *ir.Builder) (terms []*ir.Op) {
+	unlessEmpty(ir.Before(op), s.sizes, func(b *ir.Builder) {
+		var terms []*ir.Op
 		for field := range s.sizes[l].Const {
 			term := f.replaced(l, ir.ConstExpr(field)).buildRunning(b, nil)
 			terms, failure = append(terms, term), cmp.Or(failure, ir.Rewrite(term, ir.Simplify))
 		}
-		return terms
-	}
-	joined := func(b *ir.Builder) []*ir.Value {
-		linalg.CopyNotes(op, joinTerms(b, terms(b)))
-		return nil
-	}
-	apart := func(b *ir.Builder) []*ir.Value {
-		terms(b)
-		return nil
-	}
-	unlessEmpty(ir.Before(op), s.sizes, func(b *ir.Builder) {
-		switch uses := arith.Product(b, s.sizesOf(s.running&^s.loops[factor])...); {
-		case !uses.IsStatic():
-			scf.BuildIf(b, arith.CompareSizes(b, arith.SLT, uses, ir.StaticSize(fewestUsesApart)), joined, apart)
-		case uses.Const < fewestUsesApart:
-			joined(b)
-		default:
-			apart(b)
-		}
+		linalg.CopyNotes(op, joinTerms(b, terms))
 	})
 	op.Erase()
 	return true, failure
+}
+
+// readIndex has a generic read the step of a loop from a table, since packing takes along operands, but no linalg.index.
+func readIndex(op *ir.Op, loop int, steps int64) {
+	s, _ := linalg.View(op)
+	indices := slices.DeleteFunc(s.IndexOps(), func(index *ir.Op) bool { return linalg.IndexLoop(index) != loop })
+	if len(indices) == 0 {
+		return
+	}
+	numbers := make([]uint64, steps)
+	for i := range numbers {
+		numbers[i] = uint64(i)
+	}
+	table, at := memref.BuildConstantGlobal(ir.Before(op), ir.DenseFromBits(ir.TensorType(ir.I32, steps), numbers)), len(s.Inputs)
+	step := s.Body.InsertArg(at, ir.I32)
+	linalg.SetInputs(op, append(slices.Clone(s.Inputs), table), slices.Insert(slices.Clone(s.Maps), at, ir.ProjectionMap(s.NumLoops(), loop)))
+	for _, index := range indices {
+		index.ReplaceWith(arith.Convert(ir.Before(index), step, ir.Index, false))
+	}
 }
 
 // fieldLoop finds a short reduction along which a factor changes, though the integers that it comes from do not.

@@ -52,7 +52,9 @@ func fuseElementwise(module *ir.Op, _ ir.Options) error {
 	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, true) })
 	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, false) })
 	for _, concat := range module.Collect(tensor.Concat) {
-		joinFields(concat)
+		if err := joinFields(concat); err != nil {
+			return err
+		}
 	}
 	eachGeneric(module, absorbWeights)
 	eachGeneric(module, transposeInProducer)

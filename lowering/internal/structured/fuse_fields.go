@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/dialects/linalg"
 	"github.com/kiln/kiln/dialects/tensor"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/lowering/internal/simplify"
 )
 
 // mostFields is the number of 4-bit fields in a word.
@@ -15,10 +16,10 @@ const mostFields = 8
 // joinFields makes one op of a concatenation whose parts come from the same integers:
 //
 //	concat(w & 15, w >> 4)   =>   collapse_shape (generic { r[h, j] = h == 0 ? w[j] & 15 : w[j] >> 4 })
-func joinFields(concat *ir.Op) {
+func joinFields(concat *ir.Op) error {
 	parts, read := fieldsOf(concat)
 	if parts == nil {
-		return
+		return nil
 	}
 	concat.Remarkf("fusion", "joins the fields of packed integers, so one op computes them all")
 	b, dim, t := ir.Before(concat), tensor.ConcatDim(concat), concat.Operand(0).Type()
@@ -46,6 +47,26 @@ func joinFields(concat *ir.Op) {
 	for _, part := range parts {
 		fuse(part, joined)
 	}
+	simplify.CSE(joined)
+	return ir.Rewrite(joined, func(b *ir.Builder, op *ir.Op) bool { return op.Parent() == joined && chooseEarly(b, op) })
+}
+
+// chooseEarly moves the choice between two fields in front of the work that is the same for both:
+//
+//	select(c, f(a, s), f(b, s))   =>   f(select(c, a, b), s)
+func chooseEarly(b *ir.Builder, choice *ir.Op) bool {
+	if choice.Def != arith.Select || choice.Operand(1).Op() == nil || choice.Operand(2).Op() == nil {
+		return false
+	}
+	x, y := choice.Operand(1).Op(), choice.Operand(2).Op()
+	if x.Def != y.Def || !x.Has(ir.Elementwise) || len(x.Results()) != 1 || !x.Attrs().Equal(y.Attrs()) ||
+		x.Operand(0).Type() != y.Operand(0).Type() || !slices.Equal(x.Operands()[1:], y.Operands()[1:]) {
+		return false
+	}
+	operands := slices.Clone(x.Operands())
+	operands[0] = b.Value(arith.Select, choice.Operand(0), x.Operand(0), y.Operand(0))
+	choice.ReplaceWith(b.Recreate(x, operands, ir.TypesOf(x.Results())).Result(0))
+	return true
 }
 
 // fieldsOf returns the ops that make the parts of a concatenation, if they are alike in shape and all start from one tensor of integers.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/nest"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/lowering/internal/alias"
@@ -66,12 +67,17 @@ type Preparation struct {
 	Ops    []*ir.Op  // in order
 	result *ir.Value // the input's own argument, if there are no ops
 	others []int     // the further inputs that the ops read, such as a scale
+	// Fields are the short loops along which it changes though its input does not, as when it unpacks integers.
+	Fields []int
 }
 
 // PreparationOf finds the preparation of a stage's input i. It reads none of the other inputs that are packed.
 func PreparationOf(s nest.Stage, i int, packed []int) Preparation {
 	isAtHand := func(input int) bool {
 		return input == i || input < s.Inputs && !slices.Contains(packed, input) && isWithin(s.Operands[input], s.Operands[i])
+	}
+	if p, ok := unpackingOf(s, i, isAtHand); ok {
+		return p
 	}
 	p := Preparation{result: s.Body.Arg(i)}
 	for v := p.result; v.OnlyUse() != nil && len(v.OnlyUse().Op().Results()) == 1; {
@@ -85,6 +91,57 @@ func PreparationOf(s nest.Stage, i int, packed []int) Preparation {
 	}
 	p.collect(s, i, p.result)
 	return p
+}
+
+// unpackingOf finds a preparation that also reads small tables, such as of shifts, along reductions that input i does not move along.
+func unpackingOf(s nest.Stage, i int, isAtHand func(input int) bool) (p Preparation, ok bool) {
+	const mostFields = 8
+	fieldOf := func(input int) int {
+		o := s.Operands[input]
+		loops, _ := o.OwnLoops()
+		if len(loops) != 1 || loops[0] < s.Parallel() || s.Operands[i].Moves(loops[0]) || memref.ConstantOf(o.Value) == nil || o.Value.Type().NumElements() > mostFields {
+			return nest.None
+		}
+		return loops[0]
+	}
+	// known has the values that could be computed while packing, and says of each whether it comes from input i.
+	known := map[*ir.Value]bool{}
+	for input := range s.Inputs {
+		if isTable := fieldOf(input) != nest.None; isTable || isAtHand(input) {
+			known[s.Body.Arg(input)], ok = input == i, ok || isTable
+		}
+	}
+	if !ok || !s.Operands[i].Elem().IsInteger() {
+		return p, false
+	}
+	for op := range s.Body.Ops() {
+		isKnown, isFromInput := op.Has(ir.Elementwise|ir.ConstantLike) && len(op.Results()) == 1, false
+		for _, v := range op.Operands() {
+			from, found := known[v]
+			isKnown, isFromInput = isKnown && (found || v.Block() != s.Body), isFromInput || from
+		}
+		if isKnown {
+			known[op.Result(0)] = isFromInput
+			continue
+		}
+		for _, v := range op.Operands() {
+			if known[v] && p.result != nil && p.result != v {
+				return p, false
+			} else if known[v] {
+				p.result = v
+			}
+		}
+	}
+	if p.result == nil || p.result.Type().Bits() < 32 {
+		return p, false
+	}
+	p.collect(s, i, p.result)
+	for _, other := range p.others {
+		if loop := fieldOf(other); loop != nest.None && !slices.Contains(p.Fields, loop) {
+			p.Fields = append(p.Fields, loop)
+		}
+	}
+	return p, p.Fields != nil
 }
 
 // isComputedFrom reports whether a value of the body needs only the inputs that are at hand.

@@ -62,15 +62,15 @@ type packer struct {
 }
 
 func (p *packer) packBlock(i int) {
-	depth := len(p.Spans)
-	for depth > 0 && !p.operands[i].Moves(p.Spans[depth-1].Loop) {
+	depth, prepared := len(p.Spans), PreparationOf(p.n.Core, i, p.n.Schedule.Pack)
+	for depth > 0 && !p.operands[i].Moves(p.Spans[depth-1].Loop) && !slices.Contains(prepared.Fields, p.Spans[depth-1].Loop) {
 		depth--
 	}
 	at := p.levelAt(depth)
 	if p.dot != noDot {
 		p.packWords(at, i, p.layoutOf(at.Builder, at.slice(p.operands[i]), at.sizes, p.tileWidth()))
 	} else {
-		p.packElements(at, i, p.layoutOf(at.Builder, at.slice(p.sourceOf(i)), at.sizes, p.tileWidth()))
+		p.packElements(at, i, p.layoutOf(at.Builder, at.slice(p.sourceOf(i)), at.sizes, p.tileWidth(), prepared.Fields...), prepared)
 	}
 }
 
@@ -81,9 +81,8 @@ func (p *packer) emit(at level, l layout, packing *nest.Nest) {
 }
 
 // packElements also moves the input's [Preparation] from the core to the copy.
-func (p *packer) packElements(at level, i int, l layout) {
+func (p *packer) packElements(at level, i int, l layout, prepared Preparation) {
 	core := &p.n.Core
-	prepared := PreparationOf(*core, i, p.n.Schedule.Pack)
 	packed := nest.Operand{Value: at.alloc(prepared.result.Type(), l.shape(at.Builder)), Map: l.subscripts}
 	operands := []nest.Operand{l.source}
 	for _, other := range prepared.others {
@@ -130,10 +129,10 @@ type layout struct {
 // layoutOf puts an input's loops in the nest's order. The vector loop is split
 // in two: whole panels of the given width go before the reductions, and the lanes of a panel last.
 // The sizes are those of the nest's loops, which a window does not show.
-func (p *packer) layoutOf(b *ir.Builder, o nest.Operand, sizes []ir.Size, width int64) (l layout) {
+func (p *packer) layoutOf(b *ir.Builder, o nest.Operand, sizes []ir.Size, width int64, fields ...int) (l layout) {
 	var parallel, panels, reductions, lanes []*ir.AffineExpr
 	for loop := range p.n.Schedule.Tile {
-		if !o.Moves(loop) {
+		if !o.Moves(loop) && !slices.Contains(fields, loop) {
 			continue
 		}
 		size := sizes[loop]
