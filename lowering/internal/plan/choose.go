@@ -22,11 +22,14 @@ import (
 
 // Passes lists the package's passes.
 var Passes = []*ir.Pass{
-	{Name: "choose-schedules", Summary: "Gives each nest its tile sizes, loop order and helper.", Run: chooseSchedules},
+	{Name: "choose-schedules", Summary: "Gives each nest its tile sizes, loop order and packing.", Run: chooseSchedules},
 }
 
 func chooseSchedules(module *ir.Op, _ ir.Options) error {
 	cfg := config.Of(module)
+	for _, loop := range module.Collect(scf.Forall) {
+		shareTiles(loop, cfg)
+	}
 	for _, op := range module.Collect(nest.Stages) {
 		b, n := ir.Before(op), nest.View(op)
 		transform.Permute(b, n, memoryOrder(n, cfg))

@@ -5,16 +5,13 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/arith"
-	"github.com/kiln/kiln/dialects/cf"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/scf"
 	"github.com/kiln/kiln/internal/kilnattr"
 	"github.com/kiln/kiln/ir"
 	"github.com/kiln/kiln/ir/symbolic"
+	"github.com/kiln/kiln/lowering/internal/depend"
 )
-
-// threadCycles is the least work that repays waking a thread.
-const threadCycles = 200_000
 
 // blocksPerThread lets threads even out iterations that take different times.
 const blocksPerThread = 8
@@ -27,16 +24,16 @@ const blocksPerThread = 8
 // The blocks depend only on the loop's bounds and on the number of threads, so every call gives the same bits.
 func (p *planner) share(l loop, chosen *plan) loop {
 	combiners := combinersOf(l.Op)
-	if p.Threads < 2 || p.Object || slices.Contains(combiners, nil) || !isShareable(l) {
+	if p.Threads < 2 || p.Object || slices.Contains(combiners, nil) || !depend.IsShareable(l.Op) {
 		return l
 	}
 	// So many iterations are worthwhile, that is, they repay waking a thread.
 	trips, unit := p.newEstimator(nil).trips(l.Op), max(chosen.lanes, 1)
-	worthwhile := int64(math.Ceil(threadCycles * trips / max(chosen.cycles, 1)))
+	worthwhile := int64(math.Ceil(depend.ThreadCycles * trips / max(chosen.cycles, 1)))
 	numbers := symbolic.Exact()
 	most := numbers.Size(l.upper()).Plus(numbers.Size(l.lower()), -1).Interval().High
 	threads := min(int64(p.Threads), most/max(worthwhile, unit))
-	dividesBetter := func(inner loop) bool { return p.planOf(inner).cycles/threadCycles > float64(most) }
+	dividesBetter := func(inner loop) bool { return p.planOf(inner).cycles/depend.ThreadCycles > float64(most) }
 	if threads < 2 || most < int64(p.Threads) && chosen.lanes == 0 && slices.ContainsFunc(outermostLoops(l.Op), dividesBetter) {
 		return l
 	}
@@ -74,25 +71,4 @@ func (p *planner) share(l loop, chosen *plan) loop {
 	}
 	l.ReplaceWith(totals...)
 	return inner
-}
-
-func isOnThreads(op *ir.Op) bool { return op.Attr(kilnattr.Threads) != nil }
-
-// isShareable reports whether a loop is free of threads, and of what only one thread may do: calls, printing and atomic updates.
-func isShareable(l loop) bool {
-	for around := l.Parent(); around != nil; around = around.Parent() {
-		if isOnThreads(around) {
-			return false
-		}
-	}
-	return l.Find(func(op *ir.Op) bool {
-		if op.Has(ir.RecursiveEffects) || op.Def == cf.Assert {
-			return isOnThreads(op)
-		}
-		isUnknown := false
-		op.VisitEffects(func(effect ir.Effect, buffer *ir.Value) {
-			isUnknown = isUnknown || buffer == nil || effect&ir.Read != 0 && effect&ir.Write != 0 || effect == ir.Free && !l.Defines(ir.Root(buffer))
-		})
-		return isUnknown
-	}) == nil
 }
