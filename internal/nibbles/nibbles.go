@@ -13,8 +13,8 @@ import (
 	"github.com/kiln/kiln/ir"
 )
 
-// Half returns, as an integer of the same type, the low half of a byte if the index is 0, and its high half if that is 1.
-func Half(b *ir.Builder, both, index *ir.Value, signed bool) *ir.Value {
+// half returns, as an integer of the same type, the low half of a byte if the index is 0, and its high half if that is 1.
+func half(b *ir.Builder, both, index *ir.Value, signed bool) *ir.Value {
 	t := both.Type()
 	shift := arith.Convert(b, b.Value(arith.MulI, index, arith.Index(b, 4)), t, false)
 	if !signed {
@@ -31,7 +31,7 @@ func Unpack(b *ir.Builder, bytes *ir.Value, elem *ir.Type, signed bool) *ir.Valu
 	loops := linalg.ParallelNest(ir.Map(rank+1, all.Results[:rank]...), all)
 	empty := tensor.BuildEmpty(b, elem, append(tensor.Sizes(b, bytes), ir.StaticSize(2))...)
 	pairs := linalg.BuildGeneric(b, []*ir.Value{bytes}, []*ir.Value{empty}, loops, func(b *ir.Builder, elements []*ir.Value) []*ir.Value {
-		return []*ir.Value{arith.Convert(b, Half(b, elements[0], linalg.BuildIndex(b, rank), signed), elem, !signed)}
+		return []*ir.Value{arith.Convert(b, half(b, elements[0], linalg.BuildIndex(b, rank), signed), elem, !signed)}
 	})
 	return tensor.BuildCollapseShape(b, pairs.Result(0), lastJoined(rank))
 }

@@ -6,13 +6,12 @@ import (
 
 	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/linalg"
-	"github.com/kiln/kiln/internal/nibbles"
 	"github.com/kiln/kiln/ir"
 )
 
 // narrowPass halves the weights that a product of floats has to read, if they are a constant whose range fits 4 bits:
 //
-//	y[n] += x[k] * float(w[k, n])   =>   y[n] += x[k] * float(least + half(packed[k floordiv 2, n], k mod 2))
+//	y[n] += x[k] * float(w[k, n])   =>   y[n] += x[k] * float(least + (packed[k floordiv 2, n] >> shifts[k mod 2] & 15))
 var narrowPass = &ir.Pass{
 	Name:    "pack-small-weights",
 	Summary: "Keeps a product's constant integers two to a byte, if their range allows.",
@@ -60,10 +59,13 @@ func narrowWeights(s linalg.Structured) {
 	s.Op.Remarkf("fusion", "reads its weights two to a byte")
 	least, _ := weights.ByteRange()
 	both := list.element(arith.BuildConstant(ir.Before(s.Op), packPairs(weights, dim, least)), ir.Map(s.NumLoops(), subscripts...))
-	b := ir.AtStart(s.Body, s.Op.Loc)
-	half := nibbles.Half(b, both, b.Value(arith.AndI, linalg.BuildIndex(b, loop), arith.Index(b, 1)), false)
+	shifts := arith.BuildConstant(ir.Before(s.Op), ir.Dense(ir.TensorType(ir.I8, 2), []byte{0, 4}))
+	b, shift := ir.AtStart(s.Body, s.Op.Loc), list.element(shifts, ir.Map(s.NumLoops(), ir.DimExpr(loop).Mod(2)))
+	half := b.Value(arith.AndI, b.Value(arith.ShRUI, both, shift), arith.Int(b, ir.I8, 15))
 	s.Body.Arg(i).ReplaceUses(arith.Convert(b, b.Value(arith.AddI, half, arith.Int(b, ir.I8, int64(least))), weights.Type().Elem(), false))
 	list.commit()
+	s, _ = linalg.View(s.Op)
+	splitDivisions(s)
 }
 
 func isSmallConstant(v *ir.Value) bool {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/dialects/affine"
+	"github.com/kiln/kiln/dialects/arith"
 	"github.com/kiln/kiln/dialects/memref"
 	"github.com/kiln/kiln/dialects/nest"
 	"github.com/kiln/kiln/ir"
@@ -108,6 +109,23 @@ func (p *packer) packElements(at level, i int, l layout, prepared Preparation) {
 			op.Erase()
 		}
 	}
+	// A constant that only the copy reads now would otherwise be kept in both layouts.
+	for _, other := range prepared.others {
+		if o := &core.Operands[other]; !core.Reads(other) && o.IsBuffer() && !isOnlySizer(*core, other) {
+			*o = nest.Operand{Value: arith.Zero(ir.Before(p.Op), o.Elem()), Map: ir.Map(o.Map.Dims)}
+		}
+	}
+}
+
+// isOnlySizer reports whether no other operand gives the size of some loop that operand i does.
+func isOnlySizer(s nest.Stage, i int) bool {
+	others := slices.Delete(slices.Clone(s.Operands), i, i+1)
+	for loop := range s.Loops() {
+		if !slices.ContainsFunc(others, func(o nest.Operand) bool { return o.Map.Position(loop) >= 0 }) {
+			return true
+		}
+	}
+	return false
 }
 
 // tileWidth returns the register tile's size along the vector loop.

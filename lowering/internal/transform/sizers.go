@@ -15,7 +15,7 @@ func Sized(b *ir.Builder, s nest.Stage, sizes []ir.Size) nest.Stage {
 		if slices.ContainsFunc(s.Operands, func(o nest.Operand) bool { return o.Map.Position(loop) >= 0 }) {
 			continue
 		}
-		one := memref.BuildConstantGlobal(b, ir.Splat(ir.TensorType(ir.I8, 1), ir.Int(ir.I8, 0)))
+		one := memref.BuildConstantGlobal(outermost(b), ir.Splat(ir.TensorType(ir.I8, 1), ir.Int(ir.I8, 0)))
 		repeated := memref.Slice{Offsets: make([]ir.Size, 1), Sizes: []ir.Size{size}, Strides: make([]ir.Size, 1)}
 		sizer := nest.Operand{Value: memref.BuildSubView(b, one, repeated), Map: ir.ProjectionMap(len(sizes), loop)}
 		s.Operands = slices.Insert(slices.Clone(s.Operands), s.Inputs, sizer)
@@ -23,4 +23,12 @@ func Sized(b *ir.Builder, s nest.Stage, sizes []ir.Size) nest.Stage {
 		s.Inputs++
 	}
 	return s
+}
+
+// outermost returns a builder in front of all the ops that b is within. Nests that differ only in such a global can then still be shared.
+func outermost(b *ir.Builder) *ir.Builder {
+	for op := b.Block().Parent(); op != nil && !op.Has(ir.Isolated); op = op.Parent() {
+		b = ir.Before(op)
+	}
+	return b
 }
