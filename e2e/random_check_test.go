@@ -19,8 +19,8 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/compile"
 	"github.com/kiln/kiln/internal/randprog"
-	"github.com/kiln/kiln/transform"
 	"github.com/kiln/kiln/ir"
+	"github.com/kiln/kiln/transform"
 )
 
 // An outcome is what a call leaves: its results, and the memory of its arguments.

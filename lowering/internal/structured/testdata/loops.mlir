@@ -17,7 +17,7 @@ func.func @subscripts_and_indices(%a: memref<8xf32>, %c: memref<8x1xf32>) {
   return
 }
 // -----
-// error: run --one-shot-bufferize first
+// An op on tensors has no loops yet, and stays as it is, as in MLIR.
 func.func @tensors(%a: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %r = linalg.exp ins(%a : tensor<4x8xf32>) outs(%a : tensor<4x8xf32>) -> tensor<4x8xf32>
   return %r : tensor<4x8xf32>
