@@ -28,8 +28,8 @@ type node struct {
 // checkHalfBytes refuses integers of 4 bits wherever it would show that they are held as bytes.
 func (n *node) checkHalfBytes() {
 	for i, v := range n.in {
-		isRead := n.def.name == "DequantizeLinear" || n.def.name == "Cast" || n.def.name == "QuantizeLinear"
-		n.require(!v.hasHalfBytes() || isRead, "its input %d has 4 bits, which only QuantizeLinear, DequantizeLinear and Cast take", i)
+		isRead := slices.Contains([]string{"QuantizeLinear", "DequantizeLinear", "Cast", "GatherBlockQuantized"}, n.def.name)
+		n.require(!v.hasHalfBytes() || isRead, "its input %d has 4 bits, which only QuantizeLinear, DequantizeLinear, Cast and GatherBlockQuantized take", i)
 	}
 }
 
@@ -144,10 +144,10 @@ func (n *node) wants(i int) bool {
 	return i < len(n.def.outputs) && n.def.outputs[i] != "" && n.needed[n.def.outputs[i]]
 }
 
-func (n *node) has(i int) bool { return i < len(n.in) && n.in[i] != nil }
+func (n *node) has(i int) bool { return i >= 0 && i < len(n.in) && n.in[i] != nil }
 
 func (n *node) value(i int) *value {
-	n.require(i >= 0 && n.has(i), "its input %d is missing", i)
+	n.require(n.has(i), "its input %d is missing", i)
 	return n.in[i]
 }
 

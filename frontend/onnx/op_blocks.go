@@ -67,3 +67,31 @@ func (n *node) centredWeights(w blockedWeights) (weights, zero tensor) {
 	}
 	return n.Borrow(elem, []int64{w.blocks, w.size, w.rows}, data), zero
 }
+
+// gatherBlocks picks rows of a table that has a scale for each block of a row, and dequantizes only those.
+func gatherBlocks(n *node) tensor {
+	rank, size, bits := n.x(0).Rank(), n.int("block_size", 128), n.int("bits", 4)
+	along, blocked := n.axis(n.int("gather_axis", 0), rank), n.axis(n.int("quantize_axis", 1), rank)
+	isBytes := !n.value(0).hasHalfBytes()
+	n.require(along != blocked && (!isBytes || blocked == rank-1), "its blocks must lie across the axis that it gathers, and for bytes along the last")
+	n.require(size > 0 && size <= 1<<24 && slices.Contains([]int64{4, 8}, bits), "its blocks of %d elements of %d bits are not supported", size, bits)
+	positions := n.indices(1, n.Size(n.x(0), along))
+	rows := func(i int) tensor { return n.Gather(n.ranked(i, rank, rank), positions, along) }
+	integers := func(i int) tensor {
+		if isBytes && bits == 4 {
+			return n.Unpack4(rows(i))
+		}
+		return rows(i)
+	}
+	x, scales := n.Cast(integers(0), ir.I32), rows(2)
+	if blocked > along {
+		blocked += x.Rank() - rank
+	}
+	spread := func(p tensor) tensor { return n.forEachOfBlock(p, x, blocked, size) }
+	if n.has(3) {
+		x = n.sub(x, n.Cast(spread(integers(3)), ir.I32))
+	} else if isBytes {
+		x = n.sub(x, integer(1<<(bits-1)))
+	}
+	return n.Cast(n.mul(n.Cast(x, floatFor(scales.Elem())), n.widened(spread(scales))), scales.Elem())
+}

@@ -19,8 +19,6 @@ var microsoftOperators = map[string]operator{
 		return n.scaled(n.matMul(n.transposedIf(n.x(0), "transA"), n.transposedIf(n.x(1), "transB")), n.float("alpha", 1))
 	}),
 
-	"MatMulNBits": single(matMulNBits),
-
 	"SkipLayerNormalization":           skipLayerNormalization,
 	"SkipSimplifiedLayerNormalization": skipRMSNormalization,
 	"EmbedLayerNormalization":          embedLayerNormalization,
@@ -84,19 +82,23 @@ func (n *node) attendWithPadding(q, k, v tensor, mask, bias int) tensor {
 }
 
 func projectingAttention(n *node) []*value {
+	return n.attendToProjections(n.plusInput(n.matMul(n.ranked(0, 3, 3), n.ranked(1, 2, 2)), 2), 3, 4, 5)
+}
+
+// attendToProjections takes queries, keys and values that lie side by side. The numbers are those of optional inputs.
+func (n *node) attendToProjections(qkv tensor, mask, past, bias int) []*value {
 	n.require(!n.flag("do_rotary") && !n.flag("past_present_share_buffer"), "do_rotary and past_present_share_buffer are not supported")
-	weights, heads := n.ranked(1, 2, 2), n.count("num_heads")
-	widths := static(n.ints("qkv_hidden_sizes")...)
+	heads, widths := n.count("num_heads"), static(n.ints("qkv_hidden_sizes")...)
 	if len(widths) != 3 {
-		widths = slices.Repeat([]ir.Size{n.over(n.Size(weights, 1), 3)}, 3)
+		widths = slices.Repeat([]ir.Size{n.over(n.Size(qkv, 2), 3)}, 3)
 	}
-	parts := n.Split(n.plusInput(n.matMul(n.ranked(0, 3, 3), weights), 2), 2, widths)
+	parts := n.Split(qkv, 2, widths)
 	for i := range parts {
-		if parts[i] = n.toHeads(parts[i], heads); i > 0 && n.has(4) {
-			parts[i] = n.Concat(2, n.pick(n.x(4), 0, sizeOf(i-1)), parts[i])
+		if parts[i] = n.toHeads(parts[i], heads); i > 0 && n.has(past) {
+			parts[i] = n.Concat(2, n.pick(n.x(past), 0, sizeOf(i-1)), parts[i])
 		}
 	}
-	y := n.attendWithPadding(parts[0], parts[1], parts[2], 3, 5)
+	y := n.attendWithPadding(parts[0], parts[1], parts[2], mask, bias)
 	if !n.wants(1) {
 		return one(y)
 	}

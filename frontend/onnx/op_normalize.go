@@ -107,7 +107,7 @@ func (n *node) scaledAndShifted(x tensor, scale, bias int, elem *ir.Type) tensor
 
 // plusInput adds an input, if that is there.
 func (n *node) plusInput(x tensor, i int) tensor {
-	if i < 0 || !n.has(i) {
+	if !n.has(i) {
 		return x
 	}
 	return n.add(x, n.Cast(n.x(i), x.Elem()))

@@ -14,8 +14,9 @@ var quantizationOperators = map[string]operator{
 	"MatMulInteger":         single(func(n *node) tensor { return n.MatMul(n.centred(0, 2, -2), n.centred(1, 3, -1)) }),
 	"ConvInteger":           single(func(n *node) tensor { return n.convolveBytes(n.quantizedImage(2), n.quantizedInput(1, 3, 0)) }),
 	"QLinearMatMul": single(func(n *node) tensor {
-		// The standard's text has such results saturate, and its tests have them wrap.
-		n.require(n.x(7).Elem() != ir.I8, "results of type i8 are not supported")
+		// The standard's text has signed results saturate, as do the models that quantizers write, whose zero
+		// points are constants. Its tests pass the zero point in the call, and have the results wrap.
+		n.require(n.x(7).Elem() != ir.I8 || n.value(7).known != nil, "results of type i8 need a constant zero point")
 		sums := n.MatMul(n.centred(0, 2, -2), n.centred(3, 5, -1))
 		return n.requantized(sums, n.parameter(1, n.x(0), -2), n.parameter(4, n.x(3), -1))
 	}),
@@ -34,12 +35,16 @@ func (n *node) parameter(i int, x tensor, axis int64) tensor {
 	case n.product(p.Sizes()).Is(1):
 		return n.single(i)
 	case block > 0:
-		at := n.axis(axis, x.Rank())
-		return n.part(n.repeatAxis(n.ranked(i, x.Rank(), x.Rank()), at, sizeOf(n.count("block_size")), true), at, sizeOf(0), n.Size(x, at))
+		return n.forEachOfBlock(n.ranked(i, x.Rank(), x.Rank()), x, n.axis(axis, x.Rank()), n.count("block_size"))
 	case p.Rank() == 1:
 		return n.along(p, n.axis(axis, x.Rank()), x.Rank())
 	}
 	return p
+}
+
+// forEachOfBlock repeats a parameter of each block along an axis for the elements of x in that block.
+func (n *node) forEachOfBlock(p, x tensor, axis int, block int64) tensor {
+	return n.part(n.repeatAxis(p, axis, sizeOf(block), true), axis, sizeOf(0), n.Size(x, axis))
 }
 
 // centred returns an input less its zero point, in 32 bits.
@@ -102,9 +107,14 @@ func dequantizeLinear(n *node) []*value {
 }
 
 func dynamicQuantizeLinear(n *node) []*value {
-	x := n.x(0)
+	q := n.dynamicallyQuantized(n.x(0))
+	return all(q.bytes, q.scale, q.zero)
+}
+
+// dynamicallyQuantized spreads the range of x, with 0, over that of an unsigned byte.
+func (n *node) dynamicallyQuantized(x tensor) quantized {
 	low, high := n.least(n.Reduce(graph.Minimum, x, nil), num(0)), n.greatest(n.Reduce(graph.Maximum, x, nil), num(0))
 	scale := n.Select(n.equal(low, high), num(1), n.div(n.sub(high, low), num(255)))
 	zero := n.Cast(n.Apply(graph.Round, n.div(n.Apply(graph.Neg, low), scale)), unsignedByte)
-	return all(n.Quantize(n.div(x, scale), zero), scale, zero)
+	return quantized{bytes: n.Quantize(n.div(x, scale), zero), zero: zero, scale: scale}
 }

@@ -45,6 +45,7 @@ func Families() []Family {
 		{"Sequences and optionals", "", sequenceOperators()},
 		{"Classical models", ml, mlOperators},
 		{"Fused operators", microsoft, microsoftOperators},
+		{"Quantized operators", microsoft, qLinearOperators},
 	}
 }
 
