@@ -21,7 +21,7 @@ type node struct {
 	needed  map[string]bool
 	// from gathers the inputs on which the results of the node's subgraphs depend.
 	from inputSet
-	// hasRescaled says that it has multiplied bytes in place of floats.
+	// hasRescaled says that it has combined bytes in place of floats, or reads the result of that.
 	hasRescaled bool
 }
 
@@ -73,14 +73,19 @@ func (n *node) evaluate(def *nodeDef, needed map[string]bool) []*value {
 	for _, v := range n.in {
 		if v != nil {
 			n.from = n.from.union(v.from)
+			n.hasRescaled = n.hasRescaled || v.isRescaled
 		}
+	}
+	if len(n.in) == 2 && n.has(0) && n.has(1) && n.in[0].dequantized != nil && n.in[1].dequantized != nil {
+		n.hasRescaled = true // such as a sum, in which a scale's product need not be rounded
 	}
 	for i, name := range def.outputs {
 		isBuilt := i < len(results) && results[i] != nil
 		n.require(isBuilt || !n.wants(i), "its output %d, %q, is not supported", i, name)
 		if isBuilt && (results[i].tensor != nil || results[i].sequence != nil) {
 			v := results[i]
-			results[i] = &value{tensor: v.tensor, sequence: v.sequence, dequantized: v.dequantized, isHalves: v.isHalves, isRescaled: n.hasRescaled, from: n.from}
+			isRescaled := n.hasRescaled && v.tensor != nil && v.tensor.Elem().IsFloat()
+			results[i] = &value{tensor: v.tensor, sequence: v.sequence, dequantized: v.dequantized, isHalves: v.isHalves, isRescaled: isRescaled, from: n.from}
 		}
 	}
 	return results
@@ -101,6 +106,9 @@ func (n *node) build() []*value {
 	}
 	if constants := n.fold(operators[id]); constants != nil {
 		return constants
+	}
+	if picked := n.pickBytes(operators[id]); picked != nil {
+		return picked
 	}
 	return operators[id](n)
 }

@@ -54,11 +54,11 @@ func (n *node) as(name string, in ...*value) tensor {
 
 // floatsOf returns what an input stands for. Its scale and its zero point follow it.
 func (n *node) floatsOf(i int) *value {
-	q := quantized{bytes: n.x(i)}
+	q := quantized{bytes: n.x(i), scale: n.single(i + 1)}
 	if n.has(i + 2) {
 		q.zero = n.single(i + 2)
 	}
-	return &value{tensor: n.mul(n.Cast(q.centred(n), ir.F32), n.single(i+1))}
+	return q.value(n)
 }
 
 // bytesOf quantizes a result by an input that is its scale, and by the zero point behind that.
@@ -66,6 +66,9 @@ func (n *node) bytesOf(y tensor, scale int, elem *ir.Type) tensor {
 	zero := n.zeros(elem)
 	if n.has(scale + 1) {
 		zero = n.single(scale + 1)
+	}
+	if hasReciprocals(n.value(scale).known) {
+		return n.Quantize(n.mul(y, n.div(num(1), n.single(scale))), zero)
 	}
 	return n.Quantize(n.div(y, n.single(scale)), zero)
 }

@@ -83,6 +83,9 @@ func (n *node) quantizedBytes() tensor {
 		zero = n.parameter(2, x, axis)
 	}
 	precision := n.elem("precision", scale.Elem())
+	if q, to := n.value(0).dequantized, n.gridOf(zero.Elem()); q != nil && q.grid != nil && to != nil && *q.grid == *to && precision == ir.F32 {
+		return q.bytes
+	}
 	if precision == ir.F32 && n.value(0).isRescaled && hasReciprocals(n.value(1).known) {
 		return n.Quantize(n.mul(x, n.div(num(1), n.Cast(scale, precision))), zero) // a division would take longer than all the rest
 	}
@@ -101,7 +104,7 @@ func dequantizeLinear(n *node) []*value {
 	y := &value{tensor: n.Cast(n.mul(n.Cast(x, floatFor(scale.Elem())), n.widened(scale)), n.elem("output_dtype", scale.Elem()))}
 	if n.x(0).Elem().Bits() == 8 && y.tensor.Elem() == ir.F32 && scale.Elem() == ir.F32 && n.int("block_size", 0) == 0 {
 		y.dequantized = n.quantizedInput(0, 2, axis)
-		y.dequantized.scale = scale
+		y.dequantized.scale, y.dequantized.grid = scale, n.gridOf(n.x(0).Elem())
 	}
 	return []*value{y}
 }

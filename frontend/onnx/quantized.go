@@ -14,6 +14,51 @@ import (
 // A quantized tensor is (bytes − zero)·scale. The other two broadcast to the bytes, and zero is nil if it is 0.
 type quantized struct {
 	bytes, zero, scale tensor
+	// grid is set if the whole tensor has one scale and one zero point, and they are known.
+	grid *grid
+}
+
+// A grid is the floats that the bytes of a type stand for. They rise with the bytes, and none is a denormal or infinite.
+type grid struct {
+	elem        *ir.Type
+	scale, zero float64
+}
+
+// gridOf returns the grid of a QuantizeLinear or a DequantizeLinear, or nil.
+func (n *node) gridOf(elem *ir.Type) *grid {
+	isOneNumber := func(c *Constant) bool { return c != nil && c.Elem != nil && c.len() == 1 }
+	scale := n.value(1).known
+	if !isOneNumber(scale) || scale.Elem != ir.F32 || n.has(2) && !isOneNumber(n.value(2).known) {
+		return nil
+	}
+	g := &grid{elem: elem, scale: scale.floats()[0]}
+	if n.has(2) {
+		g.zero = n.value(2).known.floats()[0]
+	}
+	if !(g.scale > 0x1p-100 && g.scale < 0x1p100) {
+		return nil
+	}
+	return g
+}
+
+// value returns the floats that the bytes stand for.
+func (q quantized) value(n *node) *value {
+	return &value{tensor: n.mul(n.Cast(q.centred(n), ir.F32), q.scale), dequantized: &q}
+}
+
+// picking lists the operators whose first output is some of the elements of their first input.
+var picking = []string{"MaxPool", "GlobalMaxPool", "Gather", "Slice", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "DepthToSpace", "SpaceToDepth"}
+
+// pickBytes builds such an operator on the bytes that its input was dequantized from. It returns nil if it cannot.
+func (n *node) pickBytes(op operator) []*value {
+	if n.def.domain != "" || !slices.Contains(picking, n.def.name) || !n.has(0) || n.in[0].dequantized == nil || n.in[0].dequantized.grid == nil {
+		return nil
+	}
+	q, other := *n.in[0].dequantized, *n
+	other.in = replaced(n.in, 0, &value{tensor: q.bytes})
+	results := op(&other)
+	q.bytes = n.tensorOf(results[0])
+	return replaced(results, 0, q.value(n))
 }
 
 // quantizedInput returns an input with its zero point, and no scale.

@@ -20,7 +20,7 @@ type value struct {
 
 	// dequantized is what a tensor stands for exactly, if DequantizeLinear made it of bytes.
 	dequantized *quantized
-	// isRescaled says that it is a product of such tensors, whose last bits no standard fixes.
+	// isRescaled says that it is computed from two such tensors. Runtimes do that on the bytes, so no standard fixes its last bits.
 	isRescaled bool
 	// isHalves says that the tensor's bytes stand for integers of 4 bits.
 	isHalves bool

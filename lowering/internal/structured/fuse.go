@@ -59,6 +59,7 @@ func fuseElementwise(module *ir.Op, _ ir.Options) error {
 	eachGeneric(module, absorbWeights)
 	eachGeneric(module, transposeInProducer)
 	eachGeneric(module, splitBroadcastWork)
+	eachGeneric(module, dropRoundTrips)
 	if err := simplify.Canonicalize(module); err != nil {
 		return err
 	}
