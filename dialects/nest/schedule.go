@@ -63,12 +63,14 @@ type Prefetch struct {
 	Operand  int   `json:"operand"`
 	Loop     int   `json:"loop"`
 	Distance int64 `json:"distance"`
+	// InTurns shares the asking among the tiles that read one part of a packed input, and fetches only into the L2 cache.
+	InTurns bool `json:"in_turns,omitempty"`
 }
 
 // scheduleFields gives the kind of each entry of a schedule's attribute. An absent entry is zero or empty.
 var scheduleFields = map[string]ir.AttrKind{
 	"apart": ir.UnitKind, "blocks": ir.ArrayOf(tuple(2)), "compensate": number, "constants": numbers, "group": number,
-	"lanes": number, "order": numbers, "pack": numbers, "piece": tuple(2), "prefetch": ir.ArrayOf(tuple(3)),
+	"lanes": number, "order": numbers, "pack": numbers, "piece": tuple(2), "prefetch": ir.ArrayOf(tuple(3)), "prefetch_in_turns": ir.ArrayOf(tuple(3)),
 	"shared": number, "split": tuple(2), "tails": numbers, "threads": number, "tile": numbers, "unroll": number, "vector": number,
 }
 
@@ -108,12 +110,16 @@ func (s *Schedule) attr() ir.Attr {
 	if s == nil {
 		return nil
 	}
-	var blocks, prefetches ir.ArrayAttr
+	var blocks, prefetches, inTurns ir.ArrayAttr
 	for _, block := range s.Blocks {
 		blocks = append(blocks, list(int64(block.Loop), block.Size))
 	}
 	for _, ahead := range s.Prefetch {
-		prefetches = append(prefetches, list(int64(ahead.Operand), int64(ahead.Loop), ahead.Distance))
+		if triple := list(int64(ahead.Operand), int64(ahead.Loop), ahead.Distance); ahead.InTurns {
+			inTurns = append(inTurns, triple)
+		} else {
+			prefetches = append(prefetches, triple)
+		}
 	}
 	entries := make(ir.DictAttr, 0, len(scheduleFields))
 	add := func(name string, value ir.Attr, present bool) {
@@ -131,6 +137,7 @@ func (s *Schedule) attr() ir.Attr {
 	add("pack", list(s.Pack...), len(s.Pack) > 0)
 	add("piece", list(int64(s.Piece.Loop), s.Piece.Size), s.Piece.Size != 0)
 	add("prefetch", prefetches, prefetches != nil)
+	add("prefetch_in_turns", inTurns, inTurns != nil)
 	add("shared", ir.Int(ir.I64, int64(s.Shared)), s.Shared > 1)
 	add("split", list(int64(s.Split.Loop), s.Split.Size), s.Split.Size != 0)
 	add("tails", list(s.Tails...), true)
@@ -162,10 +169,12 @@ func ScheduleOf(op *ir.Op) *Schedule {
 	for _, block := range blocks {
 		s.Blocks = append(s.Blocks, blockOf(block))
 	}
-	prefetches, _ := entries.Get("prefetch").(ir.ArrayAttr)
-	for _, ahead := range prefetches {
-		triple := ir.IntsOf(ahead)
-		s.Prefetch = append(s.Prefetch, Prefetch{int(triple[0]), int(triple[1]), triple[2]})
+	for _, name := range []string{"prefetch", "prefetch_in_turns"} {
+		prefetches, _ := entries.Get(name).(ir.ArrayAttr)
+		for _, ahead := range prefetches {
+			triple := ir.IntsOf(ahead)
+			s.Prefetch = append(s.Prefetch, Prefetch{int(triple[0]), int(triple[1]), triple[2], name != "prefetch"})
+		}
 	}
 	return s
 }

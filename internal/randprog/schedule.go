@@ -65,7 +65,7 @@ func (r scrambler) change(s schedule.Schedule, problem *schedule.Problem) schedu
 	case 4:
 		s.Pack = append(s.Pack, r.IntN(3))
 	case 5:
-		s.Unroll, s.Prefetch = r.IntN(5), []schedule.Prefetch{{Operand: r.IntN(3), Loop: loop, Distance: 16}}
+		s.Unroll, s.Prefetch = r.IntN(5), []schedule.Prefetch{{Operand: r.IntN(3), Loop: loop, Distance: 16, InTurns: loop%2 == 1}}
 	case 6:
 		s.Share(r.threads)
 		s.Split = schedule.Block{Loop: loop, Size: pick[int64](r, 1, 2, 7)}

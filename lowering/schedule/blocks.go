@@ -113,15 +113,28 @@ func (m *model) blockPanel(panel *Operand, tile RegisterTile) (kept *Operand) {
 	outer := len(m.Blocks)
 	bytes := max(int64(panel.Bytes), int64(m.LaneBytes)/m.group()) // of a packed element
 	depth, elements := m.panelSize(panel, tile, bytes)
+	waits := m.waitsFor(panel)
+	if waits {
+		// The next block needs room beside this one. Many rows come from far away too, so two tiles share each.
+		columns := tile.Width
+		if m.reuse(panel) > coldReuse {
+			columns *= 2
+		}
+		elements /= 2
+		depth = min(depth, elements/min(columns, m.Size(tile.Vector)))
+	}
 	depth = m.blockDepth(depth, "which balances the passes over the output against those over the other input")
 	terms := m.takeBlocks(outer)
 	m.block(tile.Vector, elements/depth, "so that a packed block stays in the L2 cache")
 	if len(m.Blocks) > outer {
 		kept = m.rowsToKeep(tile)
 	}
-	if kept == nil {
+	switch {
+	case kept == nil && waits:
+		m.Blocks = slices.Insert(m.Blocks, outer, terms...) // so that the next block is the one beside this
+	case kept == nil:
 		m.Blocks = append(m.Blocks, terms...)
-	} else {
+	default:
 		columns := m.takeBlocks(outer)
 		m.Blocks = append(m.Blocks, terms...)
 		room := min(2*m.l2, m.l3) // four packed blocks, so that packing the panel again for each costs little

@@ -80,6 +80,7 @@ func (m *model) complete(tile RegisterTile) Choice {
 		m.chooseBlocks(tile)
 	}
 	m.chooseThreads()
+	m.prefetchWeights(tile)
 	return m.Choice
 }
 

@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/kiln/kiln/target"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/target"
+)
 
 // tilesAhead is how far to prefetch where one tile is over before a line arrives.
 const tilesAhead = 2
@@ -22,6 +26,27 @@ func (m *model) prefetchPanel(panel *Operand, tile RegisterTile) {
 	if isWide && panel.Moves(m.lastLoop()) && m.outgrows(panel, wellBeyondL1) {
 		m.prefetch(m.position(panel), m.lastLoop(), stepsAhead)
 	}
+}
+
+// coldReuse is how often an element must be read for its one journey from memory to cost about a twentieth. It is empirical.
+const coldReuse = 256
+
+// waitsFor reports whether the arithmetic would spend much of its time waiting for a packed panel. A constant one is mostly
+// a layer's weights, which the other layers have pushed out of the caches. A dynamic loop may have few steps.
+func (m *model) waitsFor(panel *Operand) bool {
+	known := m.product(func(loop int) bool { return !panel.Moves(loop) && !isDynamic(m.Loops[loop]) })
+	isOneMatrix := !slices.ContainsFunc(m.Order, func(loop int) bool { return loop != m.Vector && panel.Moves(loop) })
+	return panel.Constant && isOneMatrix && known <= coldReuse && m.outgrows(panel, m.l2Budget()/2)
+}
+
+// prefetchWeights fetches the next block of such a panel while this one is in use.
+func (m *model) prefetchWeights(tile RegisterTile) {
+	panel, block := m.panel(), m.BlockSize(tile.Vector)
+	if block == 0 || block > MaxDistance || panel == nil || !m.packs(panel, tile.Vector) || !m.waitsFor(panel) || m.reuse(panel) <= float64(tile.Rows) {
+		return
+	}
+	m.Prefetch = append(m.Prefetch, Prefetch{Operand: m.position(panel), Loop: tile.Vector, Distance: block, InTurns: true})
+	m.because("the tiles take turns to prefetch the next block of operand %d, which would otherwise come from memory all at once", int64(m.position(panel)))
 }
 
 // prefetchOutput fetches the next tile of an output that the packed block has pushed out of the L2 cache.

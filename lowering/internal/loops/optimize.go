@@ -49,6 +49,7 @@ func optimizeFunction(function *ir.Op) error {
 	simplify.MergeEquivalent(function, effectsOf)
 	slideWindows(function, cpu)
 	newAddresser(cpu).visit(function)
+	thinPrefetches(function)
 	ir.EraseDead(function)
 	hoistInvariants(function)
 	// Loads no longer merge: one that served several unrolled iterations would hold a register through them all.

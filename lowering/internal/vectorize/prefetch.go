@@ -8,11 +8,14 @@ import (
 	"github.com/kiln/kiln/target"
 )
 
-// prefetchInputs comes before each step of the core.
-func prefetchInputs(b *ir.Builder, n *nest.Nest) {
-	for _, ahead := range n.Schedule.Prefetch {
-		if ahead.Operand < n.Core.Inputs || !n.Reduces() {
-			prefetch(b, n, ahead)
+// prefetchInputs comes before each step of a tile's core.
+func prefetchInputs(b *ir.Builder, tile, step *nest.Nest) {
+	for _, ahead := range step.Schedule.Prefetch {
+		switch isInput := ahead.Operand < step.Core.Inputs; {
+		case ahead.InTurns && isInput:
+			prefetchInTurn(b, tile, step, ahead)
+		case isInput || !step.Reduces():
+			prefetch(b, step, ahead)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (r *reduction) pieces(n *nest.Nest) transform.BlockLoop {
 func (r *reduction) loops(b *ir.Builder, n *nest.Nest, loop int, set registerSet) registerSet {
 	switch {
 	case loop == len(n.Sizes):
-		prefetchInputs(b, n)
+		prefetchInputs(b, r.n, n)
 		r.run(b, n, n.Core, set)
 		return set
 	case loop != n.Schedule.Piece.Loop || len(set) == len(r.outputs):

@@ -31,7 +31,7 @@ func Vectorize(op *ir.Op) (made []*ir.Op, err error) {
 	if n.Reduces() {
 		v.accumulate(b, n)
 	} else {
-		prefetchInputs(b, n)
+		prefetchInputs(b, n, n)
 		v.unroll(b, n, n.Core, nil)
 	}
 	for inner := op.Prev(); inner != before; inner = inner.Prev() {
