@@ -77,6 +77,7 @@ var pipeline = []stage{
 		{"split-searches", speed},
 		{"form-nests", speed},
 		{"fuse-rows", speed},
+		{"overwrite-inputs", speed},
 		{"list-fused-ops", needed},
 		{"sum-in-blocks", speed},
 		{"choose-schedules", speed},

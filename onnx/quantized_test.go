@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -244,4 +245,26 @@ func TestInputOfHalfBytes(t *testing.T) {
 	assert.Equal(t, []float32{2, -4, 14, -16}, got.Data())
 	_, err := onnx.LoadBytes(model(3).Model())
 	assert.ErrorContains(t, err, "no fixed, even size")
+}
+
+func TestPoolingKeepsBytes(t *testing.T) {
+	x := between[uint8](rand.New(rand.NewPCG(7, 7)), 0, 255, 1, 3, 2, 2)
+	for _, c := range []struct{ scale, again float32 }{{0.25, 0.25}, {0.25, 2}, {-0.25, -0.25}} {
+		var g onnxtest.Graph
+		g.Input("x", kiln.U8, "batch", "3", "2", "2")
+		constants(&g, onnx.Values{"scale": kiln.Scalar(c.scale), "again": kiln.Scalar(c.again), "zero": kiln.Scalar[uint8](131)})
+		g.Node("image = DequantizeLinear x scale zero")
+		g.Node("pooled = MaxPool image", onnxtest.Ints("kernel_shape", 3, 3), onnxtest.Ints("pads", 1, 1, 0, 0))
+		g.Node("flat = Flatten pooled")
+		g.Node("bytes = QuantizeLinear flat again zero")
+		g.Outputs("flat", "bytes")
+		var floats []float32
+		var bytes []uint8
+		for channel := range slices.Chunk(centred(x, 131, c.scale).Data(), 4) {
+			floats, bytes = append(floats, slices.Max(channel)), append(bytes, requantize(slices.Max(channel), c.again, 131))
+		}
+		m, inputs := load(t, &g), onnx.Values{"x": x}
+		assert.Equal(t, floats, run[float32](t, m, "flat", inputs).Data(), "%+v", c)
+		assert.Equal(t, bytes, run[uint8](t, m, "bytes", inputs).Data(), "%+v", c)
+	}
 }

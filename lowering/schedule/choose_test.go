@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -196,6 +197,21 @@ func TestFewResultsSplitTheirReduction(t *testing.T) {
 			p.Reorderable = false
 			require.ErrorContains(t, s.Check(p), "must stay in order")
 			require.Zero(t, Choose(p, cpu).Split)
+		}
+	}
+}
+
+func TestWeightsOfFewRowsArePrefetchedInTurns(t *testing.T) {
+	for _, cpu := range everyCPU() {
+		if !cpu.MaskRegisters {
+			continue // shorter vectors may run along the rows
+		}
+		cpu.L2, cpu.CoresPerL2 = 2<<20, 1
+		for rows, want := range map[int64]bool{48: true, ir.Dynamic: true, 4096: false} {
+			p := product(rows, 2048, 512)
+			p.Operands[1].Constant = true
+			s := Choose(p, cpu).Schedule
+			require.Equal(t, want, slices.Contains(s.Prefetch, Prefetch{Operand: 1, Loop: 1, Distance: s.BlockSize(1), InTurns: true}), "%d rows: %+v", rows, s)
 		}
 	}
 }

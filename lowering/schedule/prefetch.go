@@ -28,15 +28,20 @@ func (m *model) prefetchPanel(panel *Operand, tile RegisterTile) {
 	}
 }
 
-// coldReuse is how often an element must be read for its one journey from memory to cost about a twentieth. It is empirical.
-const coldReuse = 256
+// Both are empirical.
+const (
+	// coldReuse is how often an element must be read for its one journey from memory to cost about a twentieth.
+	coldReuse = 256
+	// roomyL2 holds two packed blocks that are still large enough.
+	roomyL2 = 1 << 20
+)
 
-// waitsFor reports whether the arithmetic would spend much of its time waiting for a packed panel. A constant one is mostly
-// a layer's weights, which the other layers have pushed out of the caches. A dynamic loop may have few steps.
+// waitsFor reports whether the arithmetic would wait long for a packed panel, and that can be helped. A constant one is
+// mostly a layer's weights, which the other layers have pushed out of the caches. A dynamic loop may have few steps.
 func (m *model) waitsFor(panel *Operand) bool {
 	known := m.product(func(loop int) bool { return !panel.Moves(loop) && !isDynamic(m.Loops[loop]) })
 	isOneMatrix := !slices.ContainsFunc(m.Order, func(loop int) bool { return loop != m.Vector && panel.Moves(loop) })
-	return panel.Constant && isOneMatrix && known <= coldReuse && m.outgrows(panel, m.l2Budget()/2)
+	return panel.Constant && isOneMatrix && known <= coldReuse && m.l2 >= roomyL2 && m.outgrows(panel, m.l2Budget()/2)
 }
 
 // prefetchWeights fetches the next block of such a panel while this one is in use.

@@ -147,3 +147,15 @@ func.func @f() {
   }
   return
 }
+// -----
+// Four steps ask for two lines.
+// run @prefetches: 64xf32
+func.func @prefetches(%a: i64) {
+  %c0 = machine.constant 0 : i64
+  %c32 = machine.constant 32 : i64
+  %end = machine.constant 65536 : i64
+  scf.for %k = %c0 to %end step %c32 : i64 {
+    machine.prefetch %a[%k], 2
+  } {kiln.unroll = 4}
+  return
+}

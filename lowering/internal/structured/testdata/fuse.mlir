@@ -106,3 +106,32 @@ func.func @not_into_a_loop(%a: tensor<4x8xf32>, %n: index) -> tensor<4x8xf32> {
   }
   return %1 : tensor<4x8xf32>
 }
+// -----
+// The clamp shows that the bytes lose nothing as unsigned numbers, though as signed ones they may.
+// run @round_trip: _
+func.func @round_trip(%x: tensor<64xf32>) -> tensor<64xi32> {
+  %low = arith.constant -3.0 : f32
+  %high = arith.constant 252.0 : f32
+  %scale = arith.constant 400.0 : f32
+  %three = arith.constant 3 : i32
+  %narrow = tensor.empty() : tensor<64xi8>
+  %bytes = linalg.map ins(%x : tensor<64xf32>) outs(%narrow : tensor<64xi8>) (%a: f32, %unused: i8) {
+    %b = arith.mulf %a, %scale : f32
+    %above = arith.cmpf ogt, %b, %low : f32
+    %c = arith.select %above, %b, %low : f32
+    %below = arith.cmpf olt, %c, %high : f32
+    %d = arith.select %below, %c, %high : f32
+    %e = arith.fptosi %d : f32 to i32
+    %f = arith.addi %e, %three : i32
+    %g = arith.trunci %f : i32 to i8
+    linalg.yield %g : i8
+  }
+  %wide = tensor.empty() : tensor<64xi32>
+  %r = linalg.map ins(%bytes : tensor<64xi8>) outs(%wide : tensor<64xi32>) (%a: i8, %unused: i32) {
+    %unsigned = arith.extui %a : i8 to i32
+    %signed = arith.extsi %a : i8 to i32
+    %sum = arith.addi %unsigned, %signed : i32
+    linalg.yield %sum : i32
+  }
+  return %r : tensor<64xi32>
+}

@@ -96,3 +96,21 @@ func.func @clamped(%table: memref<5x6xf32>, %x: memref<8xi32>, %y: memref<8xf32>
   }
   return
 }
+
+// -----
+
+// Rows 0 and 1 each ask for one half of the next panel.
+// passes: tile-registers vectorize-tiles canonicalize
+// config: avx512
+func.func @in_turns(%a: memref<2x9xf32>, %b: memref<1x9x16xf32>, %c: memref<2x16xf32>) {
+  nest.stages schedule {lanes = 16, order = [0, 1], prefetch_in_turns = [[1, 1, 16]], tails = [0, 0, 0], tile = [1, 16, 1], vector = 1} core {
+    linalg.generic {indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (0, k, n)>, affine_map<(m, n, k) -> (m, n)>],
+        iterator_types = ["parallel", "parallel", "reduction"]} ins(%a, %b : memref<2x9xf32>, memref<1x9x16xf32>) outs(%c : memref<2x16xf32>) {
+    ^bb0(%x: f32, %w: f32, %sum: f32):
+      %product = arith.mulf %x, %w : f32
+      %next = arith.addf %sum, %product : f32
+      linalg.yield %next : f32
+    }
+  }
+  return
+}
