@@ -32,36 +32,52 @@ func matMulNBits(n *node) tensor {
 	return n.Cast(n.plusInput(y, 5), x.Elem())
 }
 
-// fields returns a function that reads the rows of a constant input, which are so many packed integers long.
-func (n *node) fields(i int, w blockedWeights, length int64) func(row, at int64) byte {
+// fields are rows of packed integers, each of which starts at a byte.
+type fields struct {
+	data           []byte
+	rowBytes, bits int64
+}
+
+// fields reads a constant input whose rows are so many integers long.
+func (n *node) fields(i int, w blockedWeights, length int64) fields {
 	c, rowBytes := n.value(i).known, (length*w.bits+7)/8
 	n.require(c != nil && c.Elem == unsignedByte && c.len() == w.rows*rowBytes, "its input %d must be a constant of %d rows of %d bytes", i, w.rows, rowBytes)
-	return func(row, at int64) byte {
-		return c.Data[row*rowBytes+at*w.bits>>3] >> (at * w.bits & 7) & byte(1<<w.bits-1)
+	return fields{c.Data, rowBytes, w.bits}
+}
+
+// column gives one position of some rows, from the first on.
+func (f fields) column(to []byte, first, at int64) {
+	from, shift, mask := first*f.rowBytes+at*f.bits/8, at*f.bits&7, byte(1<<f.bits-1)
+	for i := range to {
+		to[i] = f.data[from] >> shift & mask
+		from += f.rowBytes
 	}
 }
 
 // centredWeights returns them as bytes of the shape [blocks, size, rows], less their zero points. The compiler packs
 // those as tightly as their range allows. Zero points that a byte might not have room for are returned instead.
 func (n *node) centredWeights(w blockedWeights) (weights, zero tensor) {
-	element, elem := n.fields(1, w, w.blocks*w.size), ir.I8
-	point := func(_, _ int64) byte { return 1 << (w.bits - 1) }
-	if n.has(3) && w.bits < 8 && !n.x(3).Elem().IsFloat() {
-		point = n.fields(3, w, w.blocks)
-	} else if n.has(3) {
-		point, elem = func(_, _ int64) byte { return 0 }, unsignedByte
-		zero = n.x(3)
-	}
 	// A cache line of rows at a time, since they change places with the columns.
 	const band = 64
+	elements, elem, centres := n.fields(1, w, w.blocks*w.size), ir.I8, slices.Repeat([]byte{1 << (w.bits - 1)}, band)
+	var points fields
+	if n.has(3) && w.bits < 8 && !n.x(3).Elem().IsFloat() {
+		points = n.fields(3, w, w.blocks)
+	} else if n.has(3) {
+		zero, elem = n.x(3), unsignedByte
+		clear(centres)
+	}
 	data := make([]byte, w.blocks*w.size*w.rows)
 	for first := int64(0); first < w.rows; first += band {
-		for block := range w.blocks {
-			for row := first; row < min(first+band, w.rows); row++ {
-				centre := point(row, block)
-				for k := block * w.size; k < (block+1)*w.size; k++ {
-					data[k*w.rows+row] = element(row, k) - centre
-				}
+		centres := centres[:min(band, w.rows-first)]
+		for k := range w.blocks * w.size {
+			if points.data != nil && k%w.size == 0 {
+				points.column(centres, first, k/w.size)
+			}
+			line := data[k*w.rows+first:][:len(centres)]
+			elements.column(line, first, k)
+			for i, centre := range centres {
+				line[i] -= centre
 			}
 		}
 	}

@@ -214,10 +214,18 @@ func (c *permutation) copy(axes []axis, to []byte, from int64) {
 		c.left[a.loop] = left
 		return
 	}
-	for i := range min(a.count, left) {
-		if c.size == 4 {
+	count := min(a.count, left)
+	if a.from == c.size {
+		copy(to[:count*c.size], c.from[from:])
+		return
+	}
+	for i := range count {
+		switch c.size {
+		case 1:
+			to[i] = c.from[from+i*a.from]
+		case 4:
 			*(*[4]byte)(to[4*i:]) = [4]byte(c.from[from+i*a.from:])
-		} else {
+		default:
 			copy(to[i*c.size:][:c.size], c.from[from+i*a.from:])
 		}
 	}

@@ -155,7 +155,7 @@ func.func @prefetches(%a: i64) {
   %c32 = machine.constant 32 : i64
   %end = machine.constant 65536 : i64
   scf.for %k = %c0 to %end step %c32 : i64 {
-    machine.prefetch %a[%k], 2
+    machine.prefetch %a[%k], l2
   } {kiln.unroll = 4}
   return
 }
