@@ -57,12 +57,16 @@ func replacedInput(op *ir.Op, times *lifetime.Timeline) (input, output *ir.Value
 	}
 	at, now := len(stage.Inputs), times.Of(op)
 	output, subscripts := stage.Outputs[0], stage.Maps[at]
-	isFirst := func(use *ir.Use) bool { return use.Op() == stage.Op && use.Index() == at || times.Of(use.Op()).Start > now.End }
+	isFirst := func(use *ir.Use) bool {
+		return use.Op() == stage.Op && use.Index() == at || times.Of(use.Op()).Start > now.End
+	}
 	if !subscripts.IsPermutation() || stage.Body.Arg(at).IsUsed() || !isTemporaryOf(output, op.Block()) || !everyAccess(output, isFirst) {
 		return nil, nil
 	}
 	for i, input := range stage.Inputs {
-		isLast := func(use *ir.Use) bool { return use.Op() == stage.Op && use.Index() == i || times.Of(use.Op()).End < now.Start }
+		isLast := func(use *ir.Use) bool {
+			return use.Op() == stage.Op && use.Index() == i || times.Of(use.Op()).End < now.Start
+		}
 		if input.Type() == output.Type() && stage.Maps[i].Equal(subscripts) && isTemporaryOf(input, op.Block()) &&
 			slices.Equal(input.Op().Operands(), output.Op().Operands()) && times.Birth(input) < times.Birth(output) && everyAccess(input, isLast) {
 			return input, output
