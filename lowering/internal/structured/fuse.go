@@ -50,6 +50,12 @@ func fuseElementwise(module *ir.Op, _ ir.Options) error {
 	eachGeneric(module, moveReshapes)
 	// A transposition does most good in the maps of its reader, so it goes there before it can absorb its own producer.
 	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, true) })
+	// A reduction now reads what the transposition read, which may be a collapsed broadcast.
+	eachGeneric(module, func(s linalg.Structured) {
+		if !s.IsParallel() {
+			moveReshapes(s)
+		}
+	})
 	eachGeneric(module, func(s linalg.Structured) { absorbProducers(s, false) })
 	for _, concat := range module.Collect(tensor.Concat) {
 		if err := joinFields(concat); err != nil {

@@ -32,3 +32,14 @@ func.func @heads_are_read_and_written_in_place(%q: tensor<1x4x2x3xf32>, %k: tens
   %4 = linalg.transpose ins(%3 : tensor<2x4x5xf32>) outs(%g : tensor<4x2x5xf32>) permutation = [1, 0, 2]
   return %4 : tensor<4x2x5xf32>
 }
+// -----
+func.func @shared_keys_are_not_repeated(%q: tensor<6x1x4xf32>, %k: tensor<1x2x5x4xf32>, %c: tensor<6x1x5xf32>) -> tensor<6x1x5xf32> {
+  %e = tensor.empty() : tensor<1x2x3x5x4xf32>
+  %f = tensor.empty() : tensor<1x6x4x5xf32>
+  %0 = linalg.broadcast ins(%k : tensor<1x2x5x4xf32>) outs(%e : tensor<1x2x3x5x4xf32>) dimensions = [2]
+  %1 = tensor.collapse_shape %0 [[0], [1, 2], [3], [4]] : tensor<1x2x3x5x4xf32> into tensor<1x6x5x4xf32>
+  %2 = linalg.transpose ins(%1 : tensor<1x6x5x4xf32>) outs(%f : tensor<1x6x4x5xf32>) permutation = [0, 1, 3, 2]
+  %3 = tensor.collapse_shape %2 [[0, 1], [2], [3]] : tensor<1x6x4x5xf32> into tensor<6x4x5xf32>
+  %4 = linalg.batch_matmul ins(%q, %3 : tensor<6x1x4xf32>, tensor<6x4x5xf32>) outs(%c : tensor<6x1x5xf32>) -> tensor<6x1x5xf32>
+  return %4 : tensor<6x1x5xf32>
+}
