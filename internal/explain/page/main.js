@@ -1,23 +1,27 @@
 // Start-up, and what the tabs share.
 
+/** @type {Summary} */
 let summary;
 
 // selectLine selects a line, with the body of the op that starts there. A second time clears the selection.
+/** @type {(line: number, asker?: Asker) => void} */
 function selectLine(line, asker) {
   if (selection.from === line) selection.set(0, 0, asker);
   else selection.set(line, summary.extents[line] ?? line, asker);
 }
 
+/** @param {string} id */
 function openView(id) {
   const chosen = views.find((view) => view.id === id) ?? views[0];
   for (const view of views) {
     view.panel.hidden = view !== chosen;
-    view.tab.ariaSelected = view === chosen;
+    view.tab.ariaSelected = String(view === chosen);
   }
   chosen.filled ??= Promise.resolve(chosen.fill(chosen.panel, summary));
   history.replaceState(null, "", "#" + chosen.id);
 }
 
+/** @param {View} view */
 function addTab(view) {
   const badge = el("span.count");
   view.tab = Object.assign(button("", () => openView(view.id), view.title, badge), { role: "tab", id: "tab-" + view.id });
@@ -27,7 +31,7 @@ function addTab(view) {
   if (!view.wanted) return;
   selection.watch(() => {
     const notes = summary.notes.filter((note) => view.wanted(note.topic) && (!selection.from || isSelected(note)));
-    badge.textContent = notes.length;
+    badge.textContent = String(notes.length);
     badge.classList.toggle("selected", selection.from > 0 && notes.length > 0);
   });
 }
@@ -55,9 +59,9 @@ function addControls() {
     const current = root.style.colorScheme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
     root.style.colorScheme = current === "dark" ? "light" : "dark";
   };
-  byID("fold-source").onclick = (event) => {
+  byID("fold-source").onclick = () => {
     byID("source").hidden = !byID("source").hidden;
-    event.target.ariaPressed = !byID("source").hidden;
+    byID("fold-source").ariaPressed = String(!byID("source").hidden);
   };
   byID("clear").onclick = () => selection.set(0, 0);
   addEventListener("keydown", (event) => event.key === "Escape" && selection.set(0, 0));

@@ -3,7 +3,8 @@
 const registerFiles = ["general", "vector", "mask"];
 
 // lastAtOrBefore returns the last item of a sorted list whose key is at most limit.
-function lastAtOrBefore(list, limit, key = (item) => item) {
+/** @type {<T>(list: T[], limit: number, key?: (item: T) => number) => T} */
+function lastAtOrBefore(list, limit, key = Number) {
   let low = 0, high = list.length;
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -16,22 +17,27 @@ function lastAtOrBefore(list, limit, key = (item) => item) {
 // A RangeChart lays values out in lanes, a group of lanes for each register file.
 // Spilled values have a group of thin lanes, so that they cannot crowd out the rest.
 class RangeChart {
+  /** @param {LiveValue[]} values */
   constructor(values) {
-    this.groups = [{ lanes: [], most: 80, width: 3 }, ...registerFiles.map(() => ({ lanes: [], most: 40, width: 7 }))];
+    /** @type {{lanes: LiveValue[][], most: number, width: number}[]} */
+    this.groups = [{ lanes: [], most: 80, width: 3 }];
+    for (let i = 0; i < registerFiles.length; i++) this.groups.push({ lanes: [], most: 40, width: 7 });
     this.hidden = 0;
     for (const value of values.toSorted((a, b) => a.live[0][0] - b.live[0][0])) this.place(value);
     this.groups = this.groups.filter(({ lanes }) => lanes.length);
   }
 
+  /** @param {LiveValue} value */
   place(value) {
     const { lanes, most } = this.groups[value.spilled ? 0 : 1 + value.class], first = value.live[0][0];
-    let lane = lanes.find((values) => values.at(-1).live.at(-1)[1] <= first && values.at(-1).live[0][0] < first);
-    if (!lane && lanes.length < most) lanes.push((lane = []));
+    const lane = lanes.find((values) => values.at(-1).live.at(-1)[1] <= first && values.at(-1).live[0][0] < first);
     if (lane) lane.push(value);
+    else if (lanes.length < most) lanes.push([value]);
     else this.hidden++;
   }
 
   // draw returns the slice of the chart at one row.
+  /** @param {number} row */
   draw(row) {
     return el("span.chart", ...this.groups.map(({ lanes, width }) => {
       const group = el("span.lanes");
@@ -50,6 +56,7 @@ class RangeChart {
   }
 }
 
+/** @type {(value: LiveValue, row: number) => HTMLElement | null} */
 function drawBar(value, row) {
   const range = lastAtOrBefore(value.live, row, (r) => r[0]);
   if (!range || range[1] < row) return null;
@@ -63,6 +70,7 @@ function drawBar(value, row) {
   return bar;
 }
 
+/** @param {LiveValue} value */
 function story(value) {
   const reloads = value.reloads?.length ?? 0;
   return [

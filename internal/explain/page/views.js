@@ -1,13 +1,31 @@
 // The tabs. Each view fills its panel from the summary when it is first opened.
 
+/** @typedef {(panel: HTMLElement, summary: Summary) => void | Promise<void>} Fill */
+/** @typedef {(topic: string) => boolean} TopicTest */
+
+/**
+ * @typedef {object} View
+ * @property {string} id
+ * @property {string} title
+ * @property {Fill} fill
+ * @property {TopicTest} [wanted] Which notes it shows.
+ * @property {HTMLElement} [tab]
+ * @property {HTMLElement} [panel]
+ * @property {Promise<void>} [filled]
+ */
+
+/** @param {number} seconds */
 function duration(seconds) {
   if (seconds < 1e-3) return Math.round(seconds * 1e6) + " µs";
   return seconds < 1 ? (seconds * 1e3).toFixed(seconds < 0.1 ? 1 : 0) + " ms" : seconds.toFixed(2) + " s";
 }
 
+/** @param {number[]} numbers */
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+/** @param {Stage} stage */
 const isFolded = (stage) => !stage.ir && !stage.view;
 
+/** @param {number} share */
 function meter(share) {
   const filled = el("span");
   filled.style.width = 100 * share + "%";
@@ -15,7 +33,9 @@ function meter(share) {
 }
 
 // runs gathers the stages into lists: one that changed the IR, or all in a row that did not.
+/** @param {Stage[]} stages */
 function runs(stages) {
+  /** @type {Stage[][]} */
   const lists = [];
   for (const stage of stages) {
     if (isFolded(stage) && isFolded(lists.at(-1)[0])) lists.at(-1).push(stage);
@@ -24,10 +44,14 @@ function runs(stages) {
   return lists;
 }
 
+/** @type {Fill} */
 function overviewView(panel, summary) {
+  /** @type {(view: string, number: string, caption: string) => HTMLElement} */
   const figure = (view, number, caption) => button(".figure", () => openView(view), el("b", number), caption);
+  /** @type {(view: string, n: number | undefined, one: string, many: string) => HTMLElement} */
   const tally = (view, n = 0, one, many) => figure(view, grouped(n), n === 1 ? one : many);
   const longest = Math.max(...summary.stages.map((stage) => stage.seconds), 1e-9);
+  /** @param {Stage} stage */
   const stageRow = (stage) => el("tr" + (isFolded(stage) ? ".quiet" : ""),
     el("td", isFolded(stage) ? stage.name : button(".link", () => openStage(stage), stage.name)),
     el("td.about", isFolded(stage) ? "Changed nothing." : stage.summary),
@@ -52,24 +76,31 @@ function overviewView(panel, summary) {
     idle && el("p", button("", () => table.classList.toggle("all"), `Show or hide the ${count(idle, "pass", "passes")} that changed nothing`))));
 }
 
+/** @typedef {HTMLElement & {stage: Stage, chip: HTMLElement, earlier?: Column, loading?: Promise<void>}} Column */
+
 // stageColumns holds the element of each stage in the tab of passes.
+/** @type {Map<Stage, Column>} */
 const stageColumns = new Map();
 
+/** @param {Stage} stage */
 function openStage(stage) {
   openView(stage.view ?? "passes");
   const column = stageColumns.get(stage);
-  if (column) column.parentNode.scrollLeft = (column.earlier ?? column).offsetLeft;
+  if (column) column.parentElement.scrollLeft = (column.earlier ?? column).offsetLeft;
 }
 
+/** @type {Fill} */
 function passesView(panel, summary) {
   const columns = el(".columns"), chips = el(".chips");
   const observer = new IntersectionObserver((entries) => {
     for (const { target, intersectionRatio } of entries) {
-      target.chip.classList.toggle("shown", intersectionRatio > 0.5);
-      if (intersectionRatio > 0) target.loading ??= load(target.stage.ir).then((data) => target.append(new Listing(data, mlirSyntax).element));
+      const column = /** @type {Column} */ (target);
+      column.chip.classList.toggle("shown", intersectionRatio > 0.5);
+      if (intersectionRatio > 0) column.loading ??= load(column.stage.ir).then((data) => column.append(new Listing(data, mlirSyntax).element));
     }
   }, { root: columns, threshold: [0, 0.01, 0.5] });
 
+  /** @type {Column} */
   let previous;
   for (const run of runs(summary.stages.filter((stage) => !stage.view))) {
     const stage = run[0];
@@ -90,6 +121,7 @@ function passesView(panel, summary) {
 }
 
 // notesView returns a view of the notes whose topics pass a test.
+/** @type {(wanted: TopicTest, title: string, introduction: string, nothing: string) => Fill} */
 function notesView(wanted, title, introduction, nothing) {
   return async (panel, summary) => {
     const source = await load(summary.source), notes = summary.notes.filter((note) => wanted(note.topic));
@@ -102,6 +134,7 @@ function notesView(wanted, title, introduction, nothing) {
       !cards.length && el("p.nothing", nothing), omitted && el("p.omitted", `${count(omitted, "more note")} left out, to keep the page small.`));
     panel.append(prose);
 
+    /** @type {HTMLElement} */
     let wantedCard;
     const catchUp = () => {
       if (!wantedCard || !prose.clientHeight) return;
@@ -111,14 +144,16 @@ function notesView(wanted, title, introduction, nothing) {
     new ResizeObserver(catchUp).observe(prose);
     selection.watch((asker) => {
       cards.forEach((card, i) => card.classList.toggle("selected", isSelected(notes[i])));
-      if (!cards.includes(asker)) wantedCard = cards[notes.findIndex(isSelected)];
+      if (!cards.some((card) => card === asker)) wantedCard = cards[notes.findIndex(isSelected)];
       catchUp();
     });
   };
 }
 
+/** @param {Note} note */
 const isSelected = (note) => note.lines.some((line) => selection.has(line));
 
+/** @type {(note: Note, summary: Summary, source: Rows, totalWork: number) => HTMLElement} */
 function noteCard(note, summary, source, totalWork) {
   const line = note.lines[0], card = el("article.note");
   const share = note.work / totalWork;
@@ -138,12 +173,15 @@ function noteCard(note, summary, source, totalWork) {
 }
 
 // loopListing returns a listing with the innermost loops marked, and a menu of them. Key names the loops' rows in it.
+/** @param {Rows} data @param {Summary} summary @param {"assembly" | "registers"} key @param {Decorator} [decorate] */
 function loopListing(data, summary, key, decorate) {
   const loops = summary.loops.filter((loop) => loop[key][0] < (data.rows?.length ?? 0));
   const inOrder = loops.toSorted((a, b) => a[key][0] - b[key][0]), hottest = summary.loops[0];
+  /** @param {Loop} loop */
   const describe = (loop) => [count(loop.instructions, "instruction"), `${loop.arithmetic} of them vector or float arithmetic`,
     loop.spills ? `${loop.spills} for spills` : "no spills"].join(", ");
-  const menu = el("select", ...loops.map((loop) => el("option", `${loop === hottest ? "Hot loop" : "Loop"} ${loop.label}, from line ${loop.line}`)));
+  const menu = document.createElement("select");
+  menu.append(...loops.map((loop) => el("option", `${loop === hottest ? "Hot loop" : "Loop"} ${loop.label}, from line ${loop.line}`)));
   Object.assign(menu, { ariaLabel: "Go to a loop", hidden: !loops.length, onchange: () => listing.reveal(loops[menu.selectedIndex][key][0]) });
 
   const listing = new Listing(data, assemblySyntax, {
@@ -164,8 +202,10 @@ function loopListing(data, summary, key, decorate) {
   return { menu, element: listing.element };
 }
 
+/** @param {...[kind: string, meaning: string]} entries */
 const legend = (...entries) => el("p.legend", ...entries.map(([kind, meaning]) => el("span", el("span.key." + kind), meaning)));
 
+/** @type {(panel: HTMLElement, summary: Summary) => Promise<void>} */
 async function registersView(panel, summary) {
   const data = await load(summary.registers), chart = new RangeChart(data.values);
   const { menu, element } = loopListing(data, summary, "registers", (row, i) => row.firstChild.after(chart.draw(i)));
@@ -178,6 +218,7 @@ async function registersView(panel, summary) {
       ["remade", "constant"], ["read", "read"], ["reloaded", "reloaded or made"]))), element);
 }
 
+/** @type {(panel: HTMLElement, summary: Summary) => Promise<void>} */
 async function assemblyView(panel, summary) {
   const { menu, element } = loopListing(await load(summary.assembly), summary, "assembly");
   panel.append(el(".intro",
@@ -185,8 +226,10 @@ async function assemblyView(panel, summary) {
     el(".controls", menu, legend(["hot", "hot loop"], ["looped", "other innermost loops"], ["spilled", "spill or reload"]))), element);
 }
 
+/** @type {(id: string, title: string, wanted: TopicTest, ...texts: [string, string, string]) => View} */
 const notesTab = (id, title, wanted, ...texts) => ({ id, title, wanted, fill: notesView(wanted, ...texts) });
 
+/** @type {View[]} */
 const views = [
   { id: "overview", title: "Overview", fill: overviewView },
   { id: "passes", title: "Passes", fill: passesView },
