@@ -103,6 +103,7 @@ func onnxModel() {
 	check(ort.InitializeEnvironment())
 	options := must(ort.NewSessionOptions())
 	check(options.SetIntraOpNumThreads(*onnxThreads))
+	check(options.AddSessionConfigEntry("session.force_spinning_stop", "1")) // or its idle threads hold cores during Kiln's turn
 	inputNames, inputs := forORT(model.Inputs(), onnxInputs, true)
 	outputNames, outputs := forORT(model.Outputs(), theirs, false)
 	start = time.Now()
