@@ -149,11 +149,17 @@ func TestPackedCopiesAreBoundedOverAllReductions(t *testing.T) {
 
 func TestFewRowsStreamTheirPanel(t *testing.T) {
 	for cpu, rows := range map[target.CPU]int64{target.AVX2(): 24, target.AVX512(): 200} {
-		s := Choose(product(rows, 3000, 1000), cpu)
+		s := Choose(product(rows, 3008, 1000), cpu)
 		require.Empty(t, s.Pack)
 		require.Equal(t, []int{1, 0}, s.Order)
 		require.Equal(t, []Prefetch{{Operand: 1, Loop: 1, Distance: s.Tile[1]}}, s.Prefetch)
 	}
+}
+
+func TestRowsThatStraddleLinesArePackedSooner(t *testing.T) {
+	require.Empty(t, Choose(product(127, 272, 512), target.AVX512()).Pack)
+	require.Empty(t, Choose(product(24, 255, 512), target.AVX512()).Pack)
+	require.Equal(t, []int{1}, Choose(product(127, 255, 512), target.AVX512()).Pack)
 }
 
 func TestRowsThatArePagesApartAreTakenFewAtATime(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 // with AVX-512, 10×2048×1024 runs twice as fast in place as packed.
 const (
 	inPlaceRows       = 64  // where a vector is a cache line
-	inPlaceSpreadRows = 256 // there, if the panel's rows do not share a set
+	inPlaceSpreadRows = 256 // there, if the panel's rows are whole lines apart and do not share a set
 	inPlaceNarrowRows = 32  // with narrower vectors
 )
 
@@ -42,7 +42,8 @@ func (m *model) streamsInPlace(o *Operand) bool {
 	case rows > inPlaceNarrowRows && m.isCrowdedStrip(o):
 		return false
 	case m.vectorIsLine():
-		return rows <= inPlaceRows || rows <= inPlaceSpreadRows && !m.sharesSets(o, last)
+		keepsToLines := o.mayStepBy(last, target.CacheLine) // or most loads take two lines
+		return rows <= inPlaceRows || rows <= inPlaceSpreadRows && keepsToLines && !m.sharesSets(o, last)
 	}
 	return rows <= inPlaceNarrowRows && m.outgrows(o, m.l2Budget()) && (rows > maxStreams || !m.crowdsSets(o))
 }
