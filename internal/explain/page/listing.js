@@ -85,10 +85,16 @@ const chunkRows = 64, rowHeight = 19;
 /** @typedef {HTMLElement & {row: number}} RowElement */
 /** @typedef {(element: HTMLElement, row: number) => void} Decorator */
 
+/**
+ * @typedef {object} ListingOptions
+ * @property {Decorator} [decorate] May add to a row.
+ * @property {() => number} [prefer] Names the row to scroll to.
+ * @property {boolean} [isSource]
+ */
+
 // A Listing shows rows of code. Only the chunks of rows near the screen exist as elements.
 class Listing {
-  // options.decorate(element, row) may add to a row, and options.prefer() name the row to scroll to.
-  /** @param {Rows} data @param {RegExp} syntax @param {{decorate?: Decorator, prefer?: () => number, isSource?: boolean}} options */
+  /** @param {Rows} data @param {RegExp} syntax @param {ListingOptions} options */
   constructor(data, syntax, options = {}) {
     this.rows = data.rows ?? [];
     this.origins = data.origins ?? [];

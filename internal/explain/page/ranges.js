@@ -19,7 +19,7 @@ function lastAtOrBefore(list, limit, key = Number) {
 class RangeChart {
   /** @param {LiveValue[]} values */
   constructor(values) {
-    /** @type {{lanes: LiveValue[][], most: number, width: number}[]} */
+    /** @type {Array<{lanes: LiveValue[][], most: number, width: number}>} */
     this.groups = [{ lanes: [], most: 80, width: 3 }];
     for (let i = 0; i < registerFiles.length; i++) this.groups.push({ lanes: [], most: 40, width: 7 });
     this.hidden = 0;
