@@ -117,17 +117,6 @@ func (p *packer) packElements(at level, i int, l layout, prepared Preparation) {
 	}
 }
 
-// isOnlySizer reports whether no other operand gives the size of some loop that operand i does.
-func isOnlySizer(s nest.Stage, i int) bool {
-	others := slices.Delete(slices.Clone(s.Operands), i, i+1)
-	for loop := range s.Loops() {
-		if !slices.ContainsFunc(others, func(o nest.Operand) bool { return o.Map.Position(loop) >= 0 }) {
-			return true
-		}
-	}
-	return false
-}
-
 // tileWidth returns the register tile's size along the vector loop.
 func (p *packer) tileWidth() int64 {
 	if s := p.n.Schedule; s.Vector != nest.None {
