@@ -68,7 +68,7 @@ func (n *node) bytesOf(y tensor, scale int, elem *ir.Type) tensor {
 		zero = n.single(scale + 1)
 	}
 	if hasReciprocals(n.value(scale).known) {
-		return n.Quantize(n.mul(y, n.div(num(1), n.single(scale))), zero)
+		return n.quantizeByReciprocal(y, n.single(scale), zero)
 	}
 	return n.Quantize(n.div(y, n.single(scale)), zero)
 }

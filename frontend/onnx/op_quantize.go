@@ -87,9 +87,14 @@ func (n *node) quantizedBytes() tensor {
 		return q.bytes
 	}
 	if precision == ir.F32 && n.value(0).isRescaled && hasReciprocals(n.value(1).known) {
-		return n.Quantize(n.mul(x, n.div(num(1), n.Cast(scale, precision))), zero) // a division would take longer than all the rest
+		return n.quantizeByReciprocal(x, n.Cast(scale, precision), zero)
 	}
 	return n.Quantize(n.widened(n.div(n.Cast(x, precision), n.Cast(scale, precision))), zero)
+}
+
+// quantizeByReciprocal multiplies, since a division would take longer than all the rest. See [hasReciprocals].
+func (n *node) quantizeByReciprocal(x, scale, zero tensor) tensor {
+	return n.Quantize(n.mul(x, n.div(num(1), scale)), zero)
 }
 
 // hasReciprocals reports whether those of a constant's elements are all normal numbers in f32.
